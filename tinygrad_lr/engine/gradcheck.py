@@ -1,0 +1,105 @@
+"""Checking gradients against the definition of a derivative: nudge an input and watch the output."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .mode import no_grad
+from .node import Node, Tensor, Value
+from .op import Data
+from .transforms import Function, grad, plain
+from .tree import leaves, refill
+
+STEP = 1e-6  # near the cube root of float64's precision, where rounding and curvature both cost least
+
+
+def slopes(f: Callable[[Data], Data], x: Data, entry: tuple[int, ...]) -> tuple[float, float]:
+    """The slopes of f just left and just right of x, along one entry. Their mean is the central difference."""
+    here = np.array(x, float)
+    left, right = here.copy(), here.copy()
+    step = STEP * max(1.0, abs(here[entry]))
+    left[entry] -= step
+    right[entry] += step
+    middle = f(here)
+    return (
+        float((middle - f(left)) / (here[entry] - left[entry])),
+        float((f(right) - middle) / (right[entry] - here[entry])),
+    )
+
+
+def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = 1e-5, atol: float = 1e-7) -> bool:
+    """Check f's derivatives, up to `order`, for every entry of every argument, in float64.
+
+    Returns True, or raises an AssertionError that names the input, the entry and both numbers.
+    Several outputs are checked through a fixed random weighting of them.
+
+    >>> gradcheck(lambda x, y: (x * y).tanh(), np.array([0.5, -1.0]), 2.0, order=2)
+    True
+    """
+    if order < 1 or not leaves(args):
+        raise ValueError("gradcheck needs an order of at least 1, and at least one argument to check at")
+    names = [
+        f"input {i}" + (f", item {j}" if len(leaves(arg)) > 1 else "")
+        for i, arg in enumerate(args)
+        for j in range(len(leaves(arg)))
+    ]
+    point = [
+        float(plain(x)) if isinstance(x, int | float | Value) else np.array(plain(x), float)
+        for x in leaves(args)
+    ]
+
+    def current(xs: list[Data]) -> Any:
+        return f(*refill(args, xs))
+
+    for level in range(1, order + 1):
+        scalar = _weighted(current)
+        current = grad(scalar)  # the next order checks the gradient's gradient
+        for i, analytic in enumerate(current(point)):
+            for entry in np.ndindex(analytic.shape):
+                where = f"{names[i]}, index {entry}" + (f", derivative of order {level}" if level > 1 else "")
+                _compare(float(analytic[entry]), _along(scalar, point, i), point[i], entry, where, rtol, atol)
+    return True
+
+
+def _weighted(f: Function) -> Function:
+    def scalar(xs: list[Data]) -> Data:
+        outs = leaves(f(xs))
+        if len(outs) == 1 and np.shape(outs[0]) == ():
+            return outs[0]
+        rng = np.random.default_rng(0)
+        return sum((out * rng.uniform(0.5, 1.5, np.shape(out))).sum() for out in outs)
+
+    return scalar
+
+
+def _along(f: Function, point: list[Data], i: int) -> Callable[[Data], Data]:
+    """f as a plain function of its i-th input."""
+
+    def moved(x: Data) -> Data:
+        nodes: list[Node] = [
+            (Value if isinstance(old, float) else Tensor)(x if j == i else old) for j, old in enumerate(point)
+        ]
+        with no_grad():
+            return plain(f(nodes))
+
+    return moved
+
+
+def _compare(
+    analytic: float, f: Function, x: Data, entry: tuple[int, ...], where: str, rtol: float, atol: float
+) -> None:
+    left, right = slopes(f, x, entry)
+    numeric = (left + right) / 2
+    # Rounding in f's value, divided by the step, is noise that no rule is to blame for.
+    noise = 4 * np.finfo(float).eps * abs(f(x)) / (STEP * max(1.0, abs(np.asarray(x)[entry])))
+    allowed = atol + rtol * abs(numeric) + noise
+    if abs(right - left) > 0.01 * max(abs(left), abs(right)) + 1000 * allowed:
+        raise AssertionError(
+            f"{where}: f has a kink here, or bends too sharply to measure. The slope is {left:.6g} on the "
+            f"left and {right:.6g} on the right, and the gradient is {analytic:.6g}. Check at another point"
+        )
+    if not abs(analytic - numeric) <= allowed:
+        raise AssertionError(
+            f"{where}: the gradient is {analytic:.9g}, but finite differences give {numeric:.9g}"
+        )

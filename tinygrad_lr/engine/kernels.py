@@ -1,0 +1,51 @@
+"""The forward functions that NumPy lacks, written so that none overflows on the way.
+
+Each uses NumPy alone and no other kernel, because `compile` copies them into the code it writes.
+"""
+
+import numpy as np
+
+from .op import Data
+
+
+def sigmoid(x: Data) -> Data:
+    e = np.exp(np.minimum(x, 40.0))  # past 37 the quotient has rounded to 1 anyway
+    return e / (1 + e)
+
+
+def softplus(x: Data) -> Data:
+    return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def logit(p: Data) -> Data:
+    return np.log(p) - np.log1p(np.negative(p))
+
+
+def relu(x: Data) -> Data:
+    return np.maximum(x, 0)
+
+
+def softmax(x: Data, axis: Data) -> Data:
+    e = np.exp(x - x.max(axis, keepdims=True))
+    return e / e.sum(axis, keepdims=True)
+
+
+def log_softmax(x: Data, axis: Data) -> Data:
+    shifted = x - x.max(axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+
+
+def logsumexp(x: Data, axis: Data, keepdims: bool) -> Data:
+    top = x.max(axis, keepdims=True)
+    top = np.where(np.isfinite(top), top, 0)  # an infinite shift would give inf - inf
+    total = top + np.log(np.exp(x - top).sum(axis, keepdims=True))
+    return total if keepdims else total.squeeze(axis)
+
+
+def scatter_add(values: Data, shape: tuple[int, ...], key: tuple[Data, ...]) -> Data:
+    total = np.zeros(shape, values.dtype)
+    if any(isinstance(part, np.ndarray) for part in key):
+        np.add.at(total, key, values)  # an index array may name one place twice
+    else:
+        total[key] = values
+    return total

@@ -1,0 +1,141 @@
+"""How users spell ops on a node: operators, methods and NumPy's own functions.
+
+It also guards the ways out. Python and NumPy turn objects into numbers without being asked
+twice, and a number has no gradient, so a node that has one refuses.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import functions, ops
+from .mode import mode
+from .op import Data, Op, Operand
+
+Operator = Callable[[Any, Data], Data]
+
+
+def reflected(op: Callable[[Data, Data], Data]) -> Operator:
+    return lambda right, left: op(left, right)
+
+
+def _in_place(method: str) -> Operator:
+    """`x -= y` makes a new node, except on a parameter under `no_grad`, which it updates, as in PyTorch."""
+
+    def update(x: Data, y: Data) -> Data:
+        result = getattr(x, method)(y)
+        if x.op is None and x.requires_grad and not mode.recording:
+            x.data = result.data
+            return x
+        return result
+
+    return update
+
+
+def _equality(op: Op) -> Operator:
+    comparable = (Operand, int, float, np.generic, np.ndarray, list, tuple)
+    return lambda x, y: op(x, y) if isinstance(y, comparable) else NotImplemented
+
+
+class Spelling(Operand):
+    """The part of `Node` that is notation."""
+
+    __slots__ = ()
+    _data: Data
+    requires_grad: bool
+
+    __add__, __radd__, __iadd__ = ops.add, reflected(ops.add), _in_place("__add__")
+    __sub__, __rsub__, __isub__ = ops.sub, reflected(ops.sub), _in_place("__sub__")
+    __mul__, __rmul__, __imul__ = ops.mul, reflected(ops.mul), _in_place("__mul__")
+    __truediv__, __rtruediv__, __itruediv__ = ops.div, reflected(ops.div), _in_place("__truediv__")
+    __pow__, __rpow__ = ops.pow, reflected(ops.pow)
+    __matmul__, __rmatmul__ = ops.matmul, reflected(ops.matmul)
+    __neg__, __pos__, __abs__ = ops.neg, ops.identity, ops.abs
+    __lt__, __le__, __gt__, __ge__ = ops.less, ops.less_equal, ops.greater, ops.greater_equal
+    __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
+    __and__, __rand__ = ops.bitwise_and, reflected(ops.bitwise_and)
+    __or__, __ror__, __invert__ = ops.bitwise_or, reflected(ops.bitwise_or), ops.invert
+    __getitem__ = functions.index
+    __hash__ = object.__hash__
+
+    exp, log, log1p, sqrt, sin, cos, tanh = ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos, ops.tanh
+    sigmoid, softplus, logit, relu, abs = ops.sigmoid, ops.softplus, ops.logit, ops.relu, ops.abs
+    maximum, minimum, clip, detach = ops.maximum, ops.minimum, functions.clip, ops.detach
+    sum, mean, var, max, min = functions.sum, functions.mean, functions.var, functions.max, functions.min
+    logsumexp, softmax, log_softmax = functions.logsumexp, functions.softmax, functions.log_softmax
+    reshape, transpose, swapaxes = functions.reshape, functions.transpose, functions.swapaxes
+    broadcast_to, argmax = functions.broadcast_to, functions.argmax
+
+    T = property(lambda self: functions.transpose(self))
+    mT = property(lambda self: functions.swapaxes(self, -1, -2))
+    shape = property(lambda self: self._data.shape)
+    ndim = property(lambda self: self._data.ndim)
+    size = property(lambda self: self._data.size)
+    dtype = property(lambda self: self._data.dtype)
+
+    def astype(self, dtype: Data) -> Data:
+        """The same values as another type. With a gradient, that is float32 or float64."""
+        if self.requires_grad and np.dtype(dtype) not in (np.float32, np.float64):
+            raise TypeError(f"{np.dtype(dtype)} cannot carry a gradient: use .detach().astype(...)")
+        return ops.astype(self, dtype=np.dtype(dtype))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Data, **keywords: Any) -> Data:
+        name = ufunc.__name__
+        if method == "__call__" and not keywords and name in functions.FROM_NUMPY:
+            return functions.FROM_NUMPY[name](*inputs)
+        if "out" in keywords:
+            raise TypeError(f"np.{name} cannot write in place here: for `a += x`, write `a = a + x`")
+        called = name + ("" if method == "__call__" else f".{method}")
+        called += "".join(f" with {keyword}=" for keyword in keywords)
+        return getattr(ufunc, method)(*_constants(inputs, f"np.{called}"), **keywords)
+
+    def __array_function__(self, function: Data, types: Data, args: Data, keywords: Data) -> Data:
+        name = function.__name__
+        if function.__module__ == "numpy" and name in functions.FROM_NUMPY:
+            return functions.FROM_NUMPY[name](*args, **keywords)
+        keywords = {key: _constants(x, f"np.{name}") for key, x in keywords.items()}
+        return function(*_constants(args, f"np.{name}"), **keywords)
+
+    def _read(self, how: str) -> Data:
+        """The raw value, for code that the engine cannot follow."""
+        if mode.tracer:
+            mode.tracer.refuse(how)
+        return self._data
+
+    def _constant(self, how: str) -> Data:
+        if self.requires_grad:
+            raise TypeError(
+                f"{how} would drop this {type(self).__name__}'s gradient. To keep it, use the engine's "
+                "functions (tl.exp(x), tl.stack([a, b]), ...) or write a tl.Op. "
+                "For the bare number use .item(), and for the array .data"
+            )
+        return self._read(how)
+
+    def item(self) -> Any:
+        """The value as a Python number, outside the graph."""
+        return self._read(".item()").item()
+
+    def __array__(self, dtype: Data = None, copy: bool | None = None) -> Data:
+        return np.array(self._constant("converting to an array"), dtype)
+
+    def __float__(self) -> float:
+        return float(self._constant("float(), which the math module also calls,"))
+
+    def __int__(self) -> int:
+        return int(self._constant("int()"))
+
+    def __bool__(self) -> bool:
+        return bool(self._read("a Python branch (if, and, or, max)"))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+
+def _constants(x: Data, how: str) -> Data:
+    """NumPy's arguments with constants unwrapped, for a function that the table lacks."""
+    if isinstance(x, list | tuple):
+        return type(x)(_constants(item, how) for item in x)
+    return (
+        np.array(x._constant(f"{how}, which is not an op of the engine,")) if isinstance(x, Spelling) else x
+    )
