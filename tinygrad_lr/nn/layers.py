@@ -1,0 +1,263 @@
+"""Layers. Each is a few ops of the engine, so none has a derivative of its own."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..datasets import Rng
+from ..engine import ops
+from ..engine.mode import mode
+from ..engine.node import Node, Tensor, as_node
+from ..engine.op import Data, Op
+from .module import Module
+
+
+def _uniform(n_in: int, shape: tuple[int, ...], rng: "np.random.Generator", dtype: DTypeLike) -> Tensor:
+    """PyTorch's starting weights: within ±1/√n_in, so that a sum over n_in inputs stays near 1."""
+    if min((n_in, *shape)) < 1:
+        raise ValueError(f"a layer needs at least one input and one output, not sizes {(n_in, *shape[:-1])}")
+    return Tensor(rng.uniform(-1, 1, shape) / math.sqrt(n_in), dtype=dtype)
+
+
+def _rows(layer: Module, x: Data, width: int) -> Data:
+    x = as_node(x)
+    if x.shape[-1:] != (width,):
+        given = f"{x.shape[-1]} (shape {x.shape})" if x.ndim else "a single number"
+        raise ValueError(f"this {type(layer).__name__} takes {width} inputs per row, but was given {given}")
+    return x
+
+
+class Neuron(Module):
+    """The logistic neuron: z = x·weight + bias, and p = sigmoid(z). It maps `(N, n)` to `(N,)`.
+
+    >>> neuron = Neuron(2)
+    >>> neuron.load_state_dict({"weight": [0.8, 0.6], "bias": -7})
+    >>> neuron([[4.86, 9.64], [8.6, 0.05]]).data.round(4), neuron.predict([[4.86, 9.64], [8.6, 0.05]])
+    (array([0.9354, 0.4775]), array([1, 0]))
+    """
+
+    def __init__(self, n_inputs: int, rng: Rng = None, *, dtype: DTypeLike = float) -> None:
+        rng = np.random.default_rng(rng)
+        self.weight = _uniform(n_inputs, (n_inputs,), rng, dtype)
+        self.bias = _uniform(n_inputs, (), rng, dtype)
+
+    def logit(self, X: Data) -> Data:
+        """z, the log of the odds of class 1. Train on this, with `binary_cross_entropy_with_logits`."""
+        return _rows(self, X, len(self.weight)) @ self.weight + self.bias
+
+    def forward(self, X: Data) -> Data:
+        return ops.sigmoid(self.logit(X))
+
+    def predict(self, X: Data, threshold: float = 0.5) -> NDArray[np.int64]:
+        """Class 1 where p is above the threshold."""
+        if not 0 <= threshold <= 1:
+            raise ValueError(f"the threshold is a probability, from 0 to 1, not {threshold}")
+        p = self(X).data
+        if np.isnan(p).any():
+            raise ValueError(
+                f"row {np.isnan(p).argmax()} has no class, as its inputs or the weights hold nan"
+            )
+        return np.asarray(p > threshold, np.int64)
+
+
+class Linear(Module):
+    """`x @ weight.T + bias`, with one row of `weight` per output.
+
+    >>> Linear(3, 2)(np.ones((5, 3))).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        *,
+        rng: Rng = None,
+        dtype: DTypeLike = float,
+    ) -> None:
+        rng = np.random.default_rng(rng)
+        self.weight = _uniform(in_features, (out_features, in_features), rng, dtype)
+        self.bias = _uniform(in_features, (out_features,), rng, dtype) if bias else None
+
+    def forward(self, x: Data) -> Data:
+        x = _rows(self, x, self.weight.shape[1])
+        if x.ndim > 2:  # one large product is faster than a batch of small ones
+            return self.forward(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:-1], len(self.weight))
+        product = x @ self.weight.T
+        return product if self.bias is None else product + self.bias
+
+
+class ReLU(Module):
+    """`max(x, 0)`."""
+
+    def forward(self, x: Data) -> Data:
+        return ops.relu(as_node(x))
+
+
+class Tanh(Module):
+    """Squashes to between -1 and 1."""
+
+    def forward(self, x: Data) -> Data:
+        return ops.tanh(as_node(x))
+
+
+class Sigmoid(Module):
+    """Squashes to between 0 and 1."""
+
+    def forward(self, x: Data) -> Data:
+        return ops.sigmoid(as_node(x))
+
+
+class Sequential(Module):
+    """Layers, one after another, named "0", "1", ... as in PyTorch.
+
+    >>> list(Sequential(Linear(2, 4), Tanh(), Linear(4, 1)).state_dict())
+    ['0.weight', '0.bias', '2.weight', '2.bias']
+    """
+
+    def __init__(self, *layers: Callable[[Data], Data]) -> None:
+        for layer in layers:
+            if isinstance(layer, type) or not callable(layer):
+                raise TypeError(
+                    f"Sequential takes layers, as in Sequential(Linear(2, 1), ReLU()), not {layer!r}"
+                )
+        self.layers = list(layers)
+
+    def members(self) -> Mapping[Any, Any]:
+        return dict(enumerate(self.layers)) | {name: x for name, x in vars(self).items() if name != "layers"}
+
+    def forward(self, x: Data) -> Data:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def __getitem__(self, i: int | slice) -> Any:
+        return Sequential(*self.layers[i]) if isinstance(i, slice) else self.layers[i]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.layers)
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+
+class MLP(Sequential):
+    """`Linear` layers of the given widths, with an activation between them. It returns logits.
+
+    >>> MLP([2, 16, 16, 1])
+    <MLP of 337 parameters>
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: type[Module] = ReLU,
+        *,
+        rng: Rng = None,
+        dtype: DTypeLike = float,
+    ) -> None:
+        if len(sizes) < 2:
+            raise ValueError(f"an MLP needs at least an input and an output width, as in [2, 1], not {sizes}")
+        rng = np.random.default_rng(rng)
+        layers: list[Module] = []
+        for n_in, n_out in itertools.pairwise(sizes):
+            layers += [Linear(n_in, n_out, rng=rng, dtype=dtype), activation()]
+        # Weights of variance 1/n_in keep the signal's size from layer to layer. A ReLU drops half
+        # of it, so needs 2/n_in. Linear's own are 1/(3 n_in), at which a deep net's signal fades.
+        for hidden in layers[:-2]:
+            if isinstance(hidden, Linear):
+                hidden.weight.data = hidden.weight.data * math.sqrt(6 if activation is ReLU else 3)
+        super().__init__(*layers[:-1])
+
+
+def check_indices(indices: Data, n: int) -> None:
+    if indices.size and (indices.min() < 0 or indices.max() >= n):
+        raise ValueError(f"expected integers from 0 to {n - 1}, but got {indices.min()} to {indices.max()}")
+
+
+def as_indices(given: Data, n: int, what: str) -> Node:
+    """Integers from 0 to n - 1. NumPy would read -1 as the last, and booleans as a mask."""
+    indices = as_node(given)
+    if indices.dtype.kind not in "iu":
+        raise TypeError(
+            f"{what} must be integers, not {indices.dtype}: pass an array such as y.astype(int), "
+            "or a Tensor with requires_grad=False"
+        )
+    indices.check(check_indices, n)
+    return indices
+
+
+class Embedding(Module):
+    """A learned row for each integer.
+
+    >>> Embedding(10, 4)([[1, 2, 1]]).shape
+    (1, 3, 4)
+    """
+
+    def __init__(
+        self, num_embeddings: int, embedding_dim: int, *, rng: Rng = None, dtype: DTypeLike = float
+    ) -> None:
+        self.weight = Tensor(
+            np.random.default_rng(rng).normal(size=(num_embeddings, embedding_dim)), dtype=dtype
+        )
+
+    def forward(self, indices: Data) -> Data:
+        return self.weight[as_indices(indices, len(self.weight), "an Embedding's inputs")]
+
+
+class LayerNorm(Module):
+    """Brings each row to mean 0 and variance 1, then applies a learned scale and shift.
+
+    >>> LayerNorm(2)([[10.0, 30.0]]).data.round(3)
+    array([[-1.,  1.]])
+    """
+
+    def __init__(
+        self, normalized_shape: int | Sequence[int], eps: float = 1e-5, *, dtype: DTypeLike = float
+    ) -> None:
+        self.weight = Tensor(np.ones(normalized_shape), dtype=dtype)
+        self.bias = Tensor(np.zeros(normalized_shape), dtype=dtype)
+        self.eps = eps
+
+    def forward(self, x: Data) -> Data:
+        x, shape = as_node(x), self.weight.shape
+        if x.shape[-len(shape) :] != shape:
+            raise ValueError(f"this LayerNorm takes shapes that end in {shape}, but was given {x.shape}")
+        axes = tuple(range(-len(shape), 0))
+        centred = x - x.mean(axes, keepdims=True)
+        variance = (centred**2).mean(axes, keepdims=True)
+        return centred * (variance + self.eps) ** -0.5 * self.weight + self.bias
+
+
+def uniform_like(x: Data, rng: Data) -> Data:
+    return rng.random(x.shape, x.dtype)
+
+
+# Drawing is an op, so that compiled code draws afresh. Tracing must not use up a draw.
+noise = Op("uniform_like", lambda x, rng: np.ones_like(x) if mode.tracer else uniform_like(x, rng), [None])
+
+
+class Dropout(Module):
+    """In training, zeroes each entry with probability p, and scales the rest to keep the mean.
+
+    >>> drop = Dropout(0.5, rng=0)
+    >>> drop(np.ones(4)).data, drop.eval()(np.ones(4)).data
+    (array([2., 0., 0., 0.]), array([1., 1., 1., 1.]))
+    """
+
+    def __init__(self, p: float = 0.5, *, rng: Rng = None) -> None:
+        if not 0 <= p <= 1:
+            raise ValueError(f"p is the probability of dropping an entry, from 0 to 1, not {p}")
+        self.p, self.rng = p, np.random.default_rng(rng)
+
+    def forward(self, x: Data) -> Data:
+        x = as_node(x)
+        if not self.training or self.p == 0:
+            return x
+        scaled = x * (1 / (1 - self.p) if self.p < 1 else 0.0)
+        return scaled * (noise(scaled, rng=self.rng) >= self.p)

@@ -1,0 +1,103 @@
+"""Losses: one number for how wrong the predictions are, as a mean over the batch.
+
+The `check_` functions use NumPy alone, because `compile` copies them into the code it writes.
+"""
+
+import numpy as np
+
+from ..engine import functions, ops
+from ..engine.node import as_node
+from ..engine.op import Data
+from .layers import as_indices
+
+
+def check_unit_range(y: Data) -> None:
+    if not (y.min() >= 0 and y.max() <= 1):
+        raise ValueError(f"targets must lie from 0 to 1, but run from {y.min()} to {y.max()}")
+
+
+def check_finite(y: Data) -> None:
+    if not np.isfinite(y).all():
+        raise ValueError("targets must be finite, but hold nan or inf: leave those rows out")
+
+
+def check_probabilities(p: Data, y: Data) -> None:
+    advice = "pass logits to binary_cross_entropy_with_logits instead"
+    if p.min() < 0 or p.max() > 1:
+        raise ValueError(f"probabilities must lie from 0 to 1, but run from {p.min()} to {p.max()}: {advice}")
+    if np.any(((p == 0) & (y != 0)) | ((p == 1) & (y != 1))):
+        raise ValueError(
+            f"a probability has rounded to 0 or 1 against its target, an infinite loss: {advice}"
+        )
+
+
+def _paired(prediction: Data, y: Data) -> tuple[Data, Data]:
+    prediction, y = as_node(prediction), as_node(y)
+    if prediction.shape != y.shape:
+        raise ValueError(
+            f"predictions of shape {prediction.shape} need targets of the same shape, not {y.shape}: "
+            "reshape one of them, as broadcasting would compare every row with every other"
+        )
+    if not y.size:
+        raise ValueError("a loss needs at least one prediction, but the batch is empty")
+    return prediction, y
+
+
+def _mean(losses: Data) -> Data:
+    return ops.mean(losses, axis=None, keepdims=False) if losses.ndim else losses
+
+
+def binary_cross_entropy(p: Data, y: Data) -> Data:
+    """The mean of −log(the probability given to the true class).
+
+    >>> round(binary_cross_entropy([0.5, 1.0], [1, 1]).item(), 4)
+    0.3466
+    """
+    p, y = _paired(p, y)
+    y.check(check_unit_range)
+    p.check(check_probabilities, y)
+    # Where p is 0 or 1 the check has shown that the infinite logarithm has weight 0, so it is left out.
+    return -_mean(y * ops.log(ops.where(p == 0, 1.0, p)) + (1 - y) * ops.log1p(-ops.where(p == 1, 0.0, p)))
+
+
+def binary_cross_entropy_with_logits(z: Data, y: Data) -> Data:
+    """The same loss for p = sigmoid(z), and exact even where p would round to 0 or 1.
+
+    As log p = z − softplus(z) and log(1 − p) = −softplus(z), it is softplus(z) − y·z.
+
+    >>> binary_cross_entropy_with_logits([40.0], [0]).item()
+    40.0
+    """
+    z, y = _paired(z, y)
+    y.check(check_unit_range)
+    return _mean(z.softplus() - y * z)
+
+
+def cross_entropy(logits: Data, classes: Data) -> Data:
+    """The mean of −log softmax at the true class, for logits `(N, C)` and integer classes `(N,)`.
+
+    >>> round(cross_entropy([[0.0, 0.0, 0.0]], [2]).item(), 4)
+    1.0986
+    """
+    logits, classes = as_node(logits), as_node(classes)
+    if logits.ndim not in (1, 2) or classes.shape != logits.shape[:-1] or not classes.size:
+        raise ValueError(
+            f"cross_entropy takes logits (N, C) and classes (N,), with N at least 1, not {logits.shape} and "
+            f"{classes.shape}: for sequences, pass logits.reshape(-1, C) and classes.reshape(-1)"
+        )
+    if logits.shape[-1] == 1:
+        raise ValueError("a softmax over one logit is always 1: use binary_cross_entropy_with_logits")
+    classes = as_indices(classes, logits.shape[-1], "classes")
+    rows = (np.arange(classes.size),) if classes.ndim else ()
+    return -_mean(functions.log_softmax(logits)[(*rows, classes)])
+
+
+def mse_loss(prediction: Data, y: Data) -> Data:
+    """The mean squared difference.
+
+    >>> mse_loss([1.0, 2.0], [1.0, 4.0]).item()
+    2.0
+    """
+    prediction, y = _paired(prediction, y)
+    y.check(check_finite)
+    return _mean((prediction - y) ** 2)

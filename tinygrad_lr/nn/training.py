@@ -1,0 +1,182 @@
+"""The training loop: shuffle, take a batch, measure the loss, step downhill."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..datasets import Rng
+from ..engine import ops
+from ..engine.anomaly import AnomalyError
+from ..engine.mode import mode, no_grad
+from ..engine.node import Node, Tensor, as_array, as_node
+from ..engine.op import Data
+from ..optim import Adam, Optimizer
+from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy
+from .module import Module
+
+Loss = Callable[[Data, Data], Data]
+
+
+@dataclass
+class History:
+    """The mean loss of each epoch, on the batches as they were trained and on the validation rows."""
+
+    loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+
+
+def train(
+    model: Module,
+    X: Data,
+    y: Data,
+    loss: Loss | None = None,
+    optimizer: Optimizer | None = None,
+    *,
+    epochs: int = 100,
+    batch_size: int | None = 32,
+    validation: tuple[Data, Data] | None = None,
+    after_epoch: Callable[[int], object] | None = None,
+    compile: bool = False,
+    progress: bool = True,
+    rng: Rng = None,
+) -> History:
+    """Fit the model to rows `X` and targets `y`. A `batch_size` of None takes all rows at once.
+
+    By default the loss is the cross-entropy of class labels, and the optimizer Adam at rate 0.01.
+
+    >>> from tinygrad_lr import datasets, nn
+    >>> history = train(nn.MLP([2, 8, 1], rng=0), *datasets.xor(rng=0), epochs=30, progress=False, rng=0)
+    >>> history.loss[-1] < 0.05 < history.loss[0]
+    True
+    """
+    from tqdm import tqdm
+
+    X, y = _examples(X, y, "training")
+    held_out = None if validation is None else _examples(*validation, "validation")
+    size = len(X) if batch_size is None else batch_size
+    if epochs < 0 or size < 1:
+        raise ValueError(
+            f"epochs must be at least 0 and batch_size at least 1, not {epochs} and {batch_size}"
+        )
+    optimizer = optimizer or Adam(model.parameters(), lr=0.01)
+    if not set(optimizer.params) & set(model.parameters()):
+        raise ValueError("the optimizer holds none of this model's parameters: give it model.parameters()")
+    objective = _objective(model, loss, X, y)
+
+    def backward(X: Data, y: Data) -> Data:
+        value = objective(X, y)
+        value.backward()
+        return value
+
+    if compile:
+        from ..codegen.compiled import compile as to_numpy
+
+        backward = to_numpy(backward)
+
+    descent, history, rng = _Descent(optimizer, backward), History(), np.random.default_rng(rng)
+    bar: AbstractContextManager[Data] = tqdm(total=epochs, unit="epoch", disable=not progress)
+    with model.in_mode(training=True), bar as shown:
+        for epoch in range(epochs):
+            order, total = rng.permutation(len(X)), 0.0
+            with np.errstate(all="ignore"):  # `_Descent` reports what NumPy would warn of
+                for start in range(0, len(X), size):
+                    rows = order[start : start + size]
+                    total += descent.step(Tensor.holding(X[rows]), Tensor.holding(y[rows])) * len(rows)
+            descent.check_weights()
+            history.loss.append(total / len(X))
+            report = f"loss {history.loss[-1]:.4g}"
+            if held_out:
+                with model.in_mode(training=False), no_grad():
+                    history.validation_loss.append(objective(*held_out).item())
+                report += f", validation {history.validation_loss[-1]:.4g}"
+            shown.set_postfix_str(report, refresh=False)
+            shown.update()
+            if after_epoch:
+                after_epoch(epoch)
+    return history
+
+
+class _Descent:
+    """Takes steps, and goes back to the last weights with a finite loss when it has to stop."""
+
+    def __init__(self, optimizer: Optimizer, backward: Loss) -> None:
+        self.optimizer, self.backward, self.steps = optimizer, backward, 0
+        self.good = [p._data for p in optimizer.params]
+
+    def step(self, X: Data, y: Data) -> float:
+        self.steps += 1
+        self.optimizer.zero_grad()
+        value: float = self.backward(X, y).item()
+        if not math.isfinite(value):
+            self._stop(f"the loss became {value}")
+        self.good = [p._data for p in self.optimizer.params]  # no copy: a step makes new arrays
+        self.optimizer.step()
+        return value
+
+    def check_weights(self) -> None:
+        if not all(np.isfinite(p._data).all() for p in self.optimizer.params):
+            self._stop("a weight stopped being finite")
+
+    def _stop(self, what: str) -> None:
+        params = self.optimizer.params
+        if self.steps == 1 or (self.steps == 2 and any(np.isnan(p._data).any() for p in params)):
+            cause = "an op outside its range, such as log(0): tl.detect_anomaly() names it"
+        else:
+            cause = f"too high a learning rate ({self.optimizer.lr:g}) or unscaled inputs: try a tenth of the rate"
+        for p, weights in zip(params, self.good, strict=True):
+            p._data = weights
+        self.optimizer.zero_grad()
+        for state in self.optimizer.state:
+            state.clear()
+        raise AnomalyError(
+            f"{what} at step {self.steps}. The likely cause is {cause}. The model keeps its last finite weights"
+        )
+
+
+def _examples(X: Data, y: Data, role: str) -> tuple[Data, Data]:
+    X, y = (as_array(a._data if isinstance(a, Node) else a) for a in (X, y))
+    if not X.ndim or X.shape[:1] != y.shape[:1] or not len(X):
+        raise ValueError(
+            f"{role} X and y need the same rows, at least one, but have shapes {X.shape}, {y.shape}"
+        )
+    for name, a in (("X", X), ("y", y)):
+        if not np.isfinite(a).all():
+            row = np.argwhere(~np.isfinite(a))[0, 0]
+            raise ValueError(f"row {row} of the {role} {name} holds nan or inf: fill it in or leave it out")
+    return X, y
+
+
+def gives_probabilities(model: Callable[[Data], Data], X: Data) -> bool:
+    """Does the model end in a sigmoid or a softmax? Otherwise its outputs are logits."""
+    with mode.using(recording=True):
+        out = as_node(model(X))
+    while out.op in (ops.reshape, ops.index):
+        out = out.sources[0]
+    return out.op in (ops.sigmoid, ops.softmax)
+
+
+def _objective(model: Module, loss: Loss | None, X: Data, y: Data) -> Loss:
+    """The loss as a function of a batch."""
+    on_logits = loss in (None, binary_cross_entropy_with_logits, cross_entropy)
+    forward = model.logit if on_logits and callable(getattr(model, "logit", None)) else model  # type: ignore[attr-defined]
+    with model.in_mode(training=False):
+        squashed = on_logits and gives_probabilities(forward, Tensor.holding(X[:2]))
+    if loss is None and np.any(y != np.round(y.astype(float))):
+        raise ValueError("y does not hold class labels, so name a loss, such as loss=nn.mse_loss")
+
+    def objective(X: Data, y: Data) -> Data:
+        out = forward(X)
+        binary = loss is None and out.size == y.size
+        if squashed and not binary:
+            raise ValueError(
+                "this loss takes logits, but the model ends in a sigmoid or softmax: remove that"
+            )
+        if binary:
+            binary_loss = binary_cross_entropy if squashed else binary_cross_entropy_with_logits
+            return binary_loss(out, y.reshape(out.shape))
+        return loss(out, y) if loss else cross_entropy(out, y.astype(int))
+
+    return objective
