@@ -127,7 +127,7 @@ def decision_boundary(
         name = classes[k] if classes else f"class {label}"
         style = {"marker": MARKERS[k % len(MARKERS)], "color": colours[k], "edgecolors": "white", "lw": 0.5}
         ax.scatter(*X[y.ravel() == label].T, s=30, label=name, **style)  # type: ignore[arg-type]
-    _legend(ax, loc="upper right")
+    _legend(ax)
     return ax
 
 

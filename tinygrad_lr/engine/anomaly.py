@@ -4,16 +4,14 @@ import linecache
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from .mode import Watcher, mode
-from .node import Node
+from .node import Node, raw
 from .op import Data, Op
-
-PACKAGE = str(Path(__file__).parent.parent)
 
 
 class AnomalyError(ValueError, FloatingPointError):
@@ -21,7 +19,7 @@ class AnomalyError(ValueError, FloatingPointError):
 
 
 def anomaly(result: Data, inputs: Sequence[Data]) -> str | None:
-    """ "nan" or "inf" if the result holds one. An infinity that was handed in, as in a mask, is not one."""
+    """The word nan or inf, if the result holds one. An infinity that was handed in, as in a mask, is not one."""
     if np.isfinite(result).all():
         return None
     if np.isnan(result).any():
@@ -29,14 +27,17 @@ def anomaly(result: Data, inputs: Sequence[Data]) -> str | None:
     return None if any(np.isinf(x).any() for x in inputs) else "inf"
 
 
-def _raw(x: Data) -> Data:
-    return x._data if isinstance(x, Node) else x
+def users_frames() -> Iterator[FrameType]:
+    """The calls under way that are not this package's own, innermost first."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_globals.get("__name__", "").partition(".")[0] != "tinygrad_lr":
+            yield frame
+        frame = frame.f_back
 
 
 def _users_line() -> tuple[str, int]:
-    frame = sys._getframe()
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(PACKAGE):
-        frame = frame.f_back
+    frame = next(users_frames())
     return frame.f_code.co_filename, frame.f_lineno
 
 
@@ -55,14 +56,14 @@ class _Detector(Watcher):
 
     def forward(self, op: Op, inputs: Sequence[Data], static: Mapping[str, Any], result: Data) -> None:
         self.lines[result.birth] = _users_line()
-        values = [_raw(x) for x in inputs]
+        values = [raw(x) for x in inputs]
         if not self.going_back and (kind := anomaly(result._data, values)):
             handed = any(np.isnan(x).any() for x in values)
             verb = "was handed, and passed on," if handed else "made"
             self._stop(f"{_describe(op, inputs, values)} {verb} {kind} in the forward pass", result)
 
     def backward(self, node: Data, position: int, g: Data, share: Data, total: Data) -> None:
-        if kind := anomaly(_raw(total), [_raw(g)]):
+        if kind := anomaly(raw(total), [raw(g)]):
             inputs, values, _, _ = node.origin()
             what = f"the gradient of {_describe(node.op, inputs, values)} for input {position}"
             self._stop(f"{what} made {kind} in the backward pass", node)

@@ -7,11 +7,11 @@ such an order, and needs no recursion.
 
 import operator
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import ops
 from .mode import mode
 from .op import Data, Op, Operand
 
@@ -25,7 +25,7 @@ NOTHING_YET = -0.0  # the number that changes nothing that it is added to, not e
 one_at_a_time = threading.RLock()
 
 
-def backpropagate(root: "Node", seed: Data, since: int = 0) -> tuple[list["Node"], list[Data]]:
+def backpropagate(root: "Node", seed: Data, since: int = 0) -> Iterator[tuple["Node", Data]]:
     """The nodes that `root` depends on, back to the one born at `since`, and their gradients.
 
     Given an array as `seed`, the rules run on arrays. Given a node, they run on nodes, and the
@@ -49,7 +49,7 @@ def backpropagate(root: "Node", seed: Data, since: int = 0) -> tuple[list["Node"
                         b.pending = b.pending + node.rules[1](node.pending, node.out, node.x, node.y)
                 elif node.op:
                     _send_back(node, node.op, since, on_nodes)
-            return nodes, [node.pending for node in nodes]
+            return zip(nodes, [node.pending for node in nodes], strict=True)
         finally:
             if watcher:
                 watcher.going_back = False
@@ -88,7 +88,7 @@ def unbroadcast(share: Data, value: Data, op: Op) -> Data:
     if share.shape != value.shape:
         added = share.ndim - value.ndim
         if added > 0:
-            share = ops.sum(share, axis=tuple(range(added)), keepdims=False)
+            share = share.sum(tuple(range(added)) if added > 1 else 0)
         if share.shape != value.shape:
             if added < 0 or any(n not in (1, m) for n, m in zip(value.shape, share.shape, strict=True)):
                 raise ValueError(
@@ -96,5 +96,5 @@ def unbroadcast(share: Data, value: Data, op: Op) -> Data:
                     "it must give its input's shape, or one that the input broadcasts to"
                 )
             stretched = tuple(i for i, n in enumerate(value.shape) if n != share.shape[i])
-            share = ops.sum(share, axis=stretched, keepdims=True)
-    return share if share.dtype == value.dtype else ops.astype(share, dtype=value.dtype)
+            share = share.sum(stretched, keepdims=True)
+    return share if share.dtype is value.dtype else share.astype(value.dtype)

@@ -222,7 +222,8 @@ def index(x: Data, key: Any) -> Data:
     return ops.index(x, *arrays, key=static)
 
 
-def _dot(a: Data, b: Data) -> Data:
+def dot(a: Data, b: Data) -> Data:
+    """`np.dot`, which up to two axes is `@`."""
     a, b = _array(a), _array(b)
     if a.ndim > 2 or b.ndim > 2:
         raise ValueError(f"np.dot takes at most two axes here, not shapes {a.shape} and {b.shape}: use @")
@@ -243,7 +244,7 @@ FROM_NUMPY: dict[str, Callable[..., Data]] = {
     "where": ops.where,
     "amax": max,
     "amin": min,
-    "dot": _dot,
+    "dot": dot,
     "square": lambda x: x**2,
     "shape": lambda x: x.shape,
     "ndim": lambda x: x.ndim,

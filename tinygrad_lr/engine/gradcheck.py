@@ -14,20 +14,6 @@ from .tree import leaves, refill
 STEP = 1e-6  # near the cube root of float64's precision, where rounding and curvature both cost least
 
 
-def slopes(f: Callable[[Data], Data], x: Data, entry: tuple[int, ...]) -> tuple[float, float]:
-    """The slopes of f just left and just right of x, along one entry. Their mean is the central difference."""
-    here = np.array(x, float)
-    left, right = here.copy(), here.copy()
-    step = STEP * max(1.0, abs(here[entry]))
-    left[entry] -= step
-    right[entry] += step
-    middle = f(here)
-    return (
-        float((middle - f(left)) / (here[entry] - left[entry])),
-        float((f(right) - middle) / (right[entry] - here[entry])),
-    )
-
-
 def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = 1e-5, atol: float = 1e-7) -> bool:
     """Check f's derivatives, up to `order`, for every entry of every argument, in float64.
 
@@ -57,8 +43,10 @@ def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = 1e-5, atol:
         current = grad(scalar)  # the next order checks the gradient's gradient
         for i, analytic in enumerate(current(point)):
             for entry in np.ndindex(analytic.shape):
-                where = f"{names[i]}, index {entry}" + (f", derivative of order {level}" if level > 1 else "")
-                _compare(float(analytic[entry]), _along(scalar, point, i), point[i], entry, where, rtol, atol)
+                _, fault = compare(analytic[entry], _along(scalar, point, i), point[i], entry, rtol, atol)
+                if fault:
+                    which = f", derivative of order {level}" if level > 1 else ""
+                    raise AssertionError(f"{names[i]}, index {entry}{which}: {fault}")
     return True
 
 
@@ -86,20 +74,25 @@ def _along(f: Function, point: list[Data], i: int) -> Callable[[Data], Data]:
     return moved
 
 
-def _compare(
-    analytic: float, f: Function, x: Data, entry: tuple[int, ...], where: str, rtol: float, atol: float
-) -> None:
-    left, right = slopes(f, x, entry)
+def compare(
+    gradient: float, f: Function, x: Data, entry: tuple[int, ...], rtol: float, atol: float
+) -> tuple[float, str | None]:
+    """The central difference of f at x along one entry, and what is wrong with `gradient`, if anything."""
+    here = np.array(x, float)
+    step = STEP * max(1.0, abs(here[entry]))
+    before, after = here.copy(), here.copy()
+    before[entry] -= step
+    after[entry] += step
+    height = f(here)
+    left, right = float(height - f(before)) / step, float(f(after) - height) / step
     numeric = (left + right) / 2
     # Rounding in f's value, divided by the step, is noise that no rule is to blame for.
-    noise = 4 * np.finfo(float).eps * abs(f(x)) / (STEP * max(1.0, abs(np.asarray(x)[entry])))
-    allowed = atol + rtol * abs(numeric) + noise
+    allowed = atol + rtol * abs(numeric) + 4 * np.finfo(float).eps * abs(height) / step
     if abs(right - left) > 0.01 * max(abs(left), abs(right)) + 1000 * allowed:
-        raise AssertionError(
-            f"{where}: f has a kink here, or bends too sharply to measure. The slope is {left:.6g} on the "
-            f"left and {right:.6g} on the right, and the gradient is {analytic:.6g}. Check at another point"
+        return numeric, (
+            f"there is a kink here, or a bend too sharp to measure. The slope is {left:.6g} on the left "
+            f"and {right:.6g} on the right, and the gradient is {gradient:.6g}. Check at another point"
         )
-    if not abs(analytic - numeric) <= allowed:
-        raise AssertionError(
-            f"{where}: the gradient is {analytic:.9g}, but finite differences give {numeric:.9g}"
-        )
+    if not (np.isfinite(numeric) and abs(gradient - numeric) <= allowed):
+        return numeric, f"the gradient is {gradient:.9g}, but finite differences give {numeric:.9g}"
+    return numeric, None

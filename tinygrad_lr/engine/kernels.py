@@ -42,6 +42,16 @@ def logsumexp(x: Data, axis: Data, keepdims: bool) -> Data:
     return total if keepdims else total.squeeze(axis)
 
 
+def linear(x: Data, w: Data, b: Data) -> Data:
+    out = x.dot(w.T)
+    out += b
+    return out
+
+
+def logistic_loss(z: Data, y: Data) -> Data:
+    return (np.maximum(z, 0.0) - y * z + np.log1p(np.exp(-np.abs(z)))).sum() / z.size
+
+
 def scatter_add(values: Data, shape: tuple[int, ...], key: tuple[Data, ...]) -> Data:
     total = np.zeros(shape, values.dtype)
     if any(isinstance(part, np.ndarray) for part in key):

@@ -5,9 +5,9 @@ happens to `.data` afterwards, the gradient is that of the forward pass as it ra
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,13 +16,13 @@ from . import ops
 from .backward import backpropagate
 from .mode import mode
 from .op import Data, Op, Rule
-from .spelling import Spelling, reflected
+from .precision import FLOAT32, FLOAT64, as_array, in_one_precision
+from .spelling import Spelling
 
 # How a result was made: the inputs (nodes or plain constants), their values at the time, the
 # static keywords, and the position and rule of each input that gets a gradient.
 Call: TypeAlias = tuple[Sequence[Data], Sequence[Data], Mapping[str, Any], Sequence[tuple[int, Rule]]]
 
-FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 clock = itertools.count(1)
 
 
@@ -31,32 +31,48 @@ class Node(Spelling):
 
     __slots__ = (
         "_data", "_grad", "requires_grad", "label",
-        "birth",    # a count of the nodes made so far
-        "pending",  # the running sum, during a backward pass
-        "layer",    # left by the module that returned this node, for pictures
+        "_lent", "_lent_grad",           # the arrays that `.data` and `.grad` last handed out
+        "birth",                         # the clock's reading when it was made
+        "pending",                       # the running sum, during a backward pass
+        "layer",                         # left by the module that returned it, for pictures
         "op", "out", "call", "sources",  # how it was made, and from which nodes with a gradient
         "a", "b", "x", "y", "rules",     # the same, laid flat: see `_shortcut`
         "__weakref__",
     )  # fmt: skip
-    _lent: Data = None  # the array that `.data` last handed out
+    _grad: Data
+    label: str | None
+    _lent: Data
+    _lent_grad: Data
+    birth: int
+    pending: Data
+    layer: Any
+    op: Op | None
     out: Data
+    call: Call | None
     sources: Sequence["Node"]
+    a: "Node"
+    b: "Node"
     x: Data
     y: Data
     rules: Sequence[Rule]
 
-    def __init__(self, data: Data, requires_grad: bool, label: str | None) -> None:
-        self._data = data
-        self._grad: Data = None
-        self.requires_grad = requires_grad
-        self.label = label
-        self.birth = next(clock)
-        self.pending: Data = None
-        self.layer: Any = None
-        self.op: Op | None = None
-        self.call: Call | None = None
-        self.a: Node = NO_NODE
-        self.b: Node = NO_NODE
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        return cls.holding(None)
+
+    @classmethod
+    def holding(cls, data: Data) -> Self:
+        """A constant around data that nobody will write into, so without the copy."""
+        node = object.__new__(cls)
+        node._data, node.requires_grad, node.birth = data, False, next(clock)
+        node._grad = node._lent = node._lent_grad = node.label = node.pending = node.layer = None
+        node.op = node.call = None
+        node.a = node.b = NO_NODE
+        return node
+
+    def _begin(self, data: Data, given: Data, label: str | None, requires_grad: bool) -> None:
+        self._data, self.label, self.requires_grad = data, label, requires_grad
+        if isinstance(given, Node) and mode.watcher:  # under `compile`, the copy must follow the original
+            mode.watcher.forward(ops.astype, (given,), {"dtype": data.dtype}, self)
 
     def backward(self, seed: Data = None) -> None:
         """Fill in `.grad` throughout the graph. Leaves add to theirs; inner nodes replace it.
@@ -76,7 +92,7 @@ class Node(Spelling):
         if mode.tracer:
             mode.tracer.differentiate(self, seed)
         else:
-            receive(*backpropagate(self, self.seed(seed)))
+            receive(backpropagate(self, self.seed(seed)))
 
     def seed(self, given: Data = None) -> Data:
         """The gradient that a backward pass from this node starts with."""
@@ -94,7 +110,7 @@ class Node(Spelling):
 
     def check(self, test: Callable[..., None], *others: Data) -> None:
         """Run `test`, which may raise, on raw values. Compiled code runs it again on every call."""
-        test(self._data, *[x._data if isinstance(x, Node) else x for x in others])
+        test(self._data, *map(raw, others))
         if mode.tracer:
             mode.tracer.check(test, (self, *others))
 
@@ -147,31 +163,31 @@ class Node(Spelling):
     @staticmethod
     def _apply(op: Op, inputs: Sequence[Data], static: Mapping[str, Any]) -> Data:
         """Run an op on its inputs' values, and return a node that remembers how."""
-        kept, values, dtypes = list(inputs), list(inputs), set()
-        sources, rules, all_rules = [], [], op.rules(len(inputs))
-        for position, x in enumerate(inputs):
+        kept, values, sources, rules = [*inputs], [*inputs], [], []
+        dtype, mixed, position = None, False, -1
+        for rule in op.rules(len(inputs)):
+            x = inputs[position := position + 1]
             if isinstance(x, Node):
                 value = values[position] = x._data.copy() if x._data is x._lent else x._data
-                if x.requires_grad and (rule := all_rules[position]):
+                if rule and x.requires_grad:
                     sources.append(x)
                     rules.append((position, rule))
             elif type(x) is float or type(x) is int:
                 continue
             else:
                 value = kept[position] = values[position] = as_array(x)[()]
-            dtypes.add(value.dtype)
-        if len(dtypes) > 1 and FLOAT32 in dtypes and (cast := _in_one_precision(kept, all_rules, sources)):
-            return op(*cast, **static)
+            if rule and value.dtype is not dtype:
+                dtype, mixed = value.dtype, dtype is not None
+        if mixed:
+            leaders = [x for x in sources if isinstance(x, Tensor)] or sources
+            if cast := in_one_precision(kept, op.rules(len(inputs)), leaders):
+                return op(*cast, **static)
 
         out = op.forward(*values, **static)
-        if not hasattr(out, "dtype") or (sources and out.dtype.kind != "f"):
+        if not hasattr(out, "dtype") or (sources and out.dtype is not dtype and out.dtype.kind != "f"):
             out = as_array(out, gradient=bool(sources))
-        result: Node
-        if out.ndim == 0 and out.dtype == FLOAT64 and _scalar_minded(sources or inputs):
-            result = object.__new__(Value)
-            Node.__init__(result, out[()], False, None)
-        else:
-            result = Tensor.holding(out)
+        is_value = not out.ndim and out.dtype == FLOAT64 and _makes_a_value(sources or inputs)
+        result = Value.holding(out[()]) if is_value else Tensor.holding(out)
         if sources and mode.recording:
             result.requires_grad, result.op, result.out = True, op, result._data
             result.call, result.sources = (kept, values, static, rules), sources
@@ -184,22 +200,10 @@ NO_NODE = object.__new__(Node)  # in a flat node, the place of a plain number: t
 NO_NODE.birth, NO_NODE.pending = -1, None
 
 
-def receive(nodes: Sequence[Node], grads: Sequence[Data]) -> None:
+def receive(grads: Iterable[tuple[Node, Data]]) -> None:
     """Store the gradients of one backward pass."""
-    for node, g in zip(nodes, grads, strict=True):
+    for node, g in grads:
         node._grad = g if node.op or node._grad is None else node._grad + g
-
-
-def as_array(data: Data, dtype: DTypeLike | None = None, gradient: bool = False) -> NDArray[Any]:
-    """A private copy of real numbers. What gets a gradient is float64 unless it is float32."""
-    array = np.array(data, dtype, order="C")
-    if array.dtype.kind not in "biuf":
-        if array.dtype == object and all(isinstance(x, int | float) for x in array.flat):
-            return array.astype(FLOAT64)  # a data frame of mixed types, or a huge integer
-        raise TypeError(f"expected real numbers, but got {type(data).__name__} holding {array.dtype.name}")
-    if (gradient or array.dtype.kind == "f") and array.dtype != FLOAT32:
-        return array.astype(FLOAT64, copy=False)
-    return array
 
 
 def _entering(data: Data) -> Data:
@@ -207,30 +211,14 @@ def _entering(data: Data) -> Data:
     return data._data if isinstance(data, Node) and not data.requires_grad else data
 
 
-def _scalar_minded(inputs: Sequence[Data]) -> bool:
-    """Is a single number made from these a `Value`? It is, unless a Tensor leads."""
-    return any(isinstance(x, Value) for x in inputs) and not any(
-        isinstance(x, Tensor) and x.requires_grad for x in inputs
-    )
-
-
-def _in_one_precision(inputs: Sequence[Data], rules: Sequence[Rule | None], sources: list[Node]) -> Data:
-    """The inputs, cast where float32 meets another type, or None if none needs it.
-
-    What has a gradient decides, Tensors before Values. Among constants, float32 stays float32.
-    """
-    leaders = [x for x in sources if isinstance(x, Tensor)] or sources
-    if leaders:
-        dtype = FLOAT64 if any(x.dtype == FLOAT64 for x in leaders) else FLOAT32
-    else:
-        dtype = FLOAT32 if any(isinstance(x, Node) and x.dtype == FLOAT32 for x in inputs) else FLOAT64
-    odd = [
-        rule and getattr(x, "dtype", dtype) not in (dtype, bool)
-        for x, rule in zip(inputs, rules, strict=True)
-    ]
-    if not any(odd):
-        return None
-    return [ops.astype(x, dtype=dtype) if cast else x for x, cast in zip(inputs, odd, strict=True)]
+def _makes_a_value(inputs: Sequence[Data]) -> bool:
+    """Is a single number made from these a `Value`? It is if one of them is, and no Tensor has a gradient."""
+    found = False
+    for x in inputs:
+        if isinstance(x, Tensor) and x.requires_grad:
+            return False
+        found = found or isinstance(x, Value)
+    return found
 
 
 class Tensor(Node):
@@ -242,7 +230,7 @@ class Tensor(Node):
     array([2., 4.])
     """
 
-    __slots__ = ("_lent", "_lent_grad")
+    __slots__ = ()
 
     def __init__(
         self,
@@ -252,19 +240,7 @@ class Tensor(Node):
         requires_grad: bool = True,
         dtype: DTypeLike | None = None,
     ) -> None:
-        super().__init__(as_array(_entering(data), dtype, gradient=requires_grad), requires_grad, label)
-        self._lent: Data = None
-        self._lent_grad: Data = None
-        if mode.tracer:
-            mode.tracer.leaf(self, data)
-
-    @staticmethod
-    def holding(array: Data) -> "Tensor":
-        """A constant around an array that nobody will write into, without the copy."""
-        tensor = object.__new__(Tensor)
-        Node.__init__(tensor, array, False, None)
-        tensor._lent = tensor._lent_grad = None
-        return tensor
+        self._begin(as_array(_entering(data), dtype, gradient=requires_grad), data, label, requires_grad)
 
     @property
     def data(self) -> NDArray[Any]:
@@ -330,7 +306,7 @@ def _shortcut(op: Op) -> Callable[..., Data]:
             return op(a) if b is None else op(a, b)
         node = new(Value)
         node._data = node.out = forward(x) if unary else forward(x, y)
-        node._grad = node.label = node.pending = node.layer = node.call = None
+        node._grad = node._lent = node.label = node.pending = node.layer = node.call = None
         node.requires_grad, node.birth = True, next(clock)
         node.op, node.rules = op, rules
         node.a, node.b = a, b
@@ -338,6 +314,10 @@ def _shortcut(op: Op) -> Callable[..., Data]:
         return node
 
     return method
+
+
+def _reflected(method: Callable[..., Data]) -> Callable[..., Data]:
+    return lambda right, left: method(left, right)
 
 
 class Value(Node):
@@ -355,15 +335,13 @@ class Value(Node):
 
     __add__, __sub__, __mul__ = _shortcut(ops.add), _shortcut(ops.sub), _shortcut(ops.mul)
     __truediv__, __pow__, __neg__ = _shortcut(ops.div), _shortcut(ops.pow), _shortcut(ops.neg)
-    __radd__, __rsub__, __rmul__ = reflected(__add__), reflected(__sub__), reflected(__mul__)
-    __rtruediv__, __rpow__ = reflected(__truediv__), reflected(__pow__)
+    __radd__, __rsub__, __rmul__ = _reflected(__add__), _reflected(__sub__), _reflected(__mul__)
+    __rtruediv__, __rpow__ = _reflected(__truediv__), _reflected(__pow__)
     exp, log, tanh = _shortcut(ops.exp), _shortcut(ops.log), _shortcut(ops.tanh)
     relu, sigmoid, softplus = _shortcut(ops.relu), _shortcut(ops.sigmoid), _shortcut(ops.softplus)
 
     def __init__(self, data: Data, label: str | None = None, *, requires_grad: bool = True) -> None:
-        Node.__init__(self, _number(data), requires_grad, label)
-        if mode.tracer:
-            mode.tracer.leaf(self, data)
+        self._begin(_number(data), data, label, requires_grad)
 
     @property
     def data(self) -> float:
@@ -387,6 +365,11 @@ class Value(Node):
 
     def __repr__(self) -> str:
         return self._repr(f"data={self._data}", f"grad={0.0 if self._grad is None else self._grad}")
+
+
+def raw(x: Data) -> Data:
+    """The value inside a node, to read and never to write into. Anything else is its own value."""
+    return x._data if isinstance(x, Node) else x
 
 
 def as_node(x: Data) -> Node:

@@ -5,6 +5,7 @@ twice, and a number has no gradient, so a node that has one refuses.
 """
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from .op import Data, Op, Operand
 Operator = Callable[[Any, Data], Data]
 
 
-def reflected(op: Callable[[Data, Data], Data]) -> Operator:
-    return lambda right, left: op(left, right)
+def _operators(op: Op) -> tuple[Operator, Operator]:
+    """The methods for `node + other` and for `other + node`."""
+    return lambda a, b: a._apply(op, (a, b), {}), lambda b, a: b._apply(op, (a, b), {})
 
 
 def _in_place(method: str) -> Operator:
@@ -45,17 +47,19 @@ class Spelling(Operand):
     _data: Data
     requires_grad: bool
 
-    __add__, __radd__, __iadd__ = ops.add, reflected(ops.add), _in_place("__add__")
-    __sub__, __rsub__, __isub__ = ops.sub, reflected(ops.sub), _in_place("__sub__")
-    __mul__, __rmul__, __imul__ = ops.mul, reflected(ops.mul), _in_place("__mul__")
-    __truediv__, __rtruediv__, __itruediv__ = ops.div, reflected(ops.div), _in_place("__truediv__")
-    __pow__, __rpow__ = ops.pow, reflected(ops.pow)
-    __matmul__, __rmatmul__ = ops.matmul, reflected(ops.matmul)
-    __neg__, __pos__, __abs__ = ops.neg, ops.identity, ops.abs
+    __add__, __radd__ = _operators(ops.add)
+    __sub__, __rsub__ = _operators(ops.sub)
+    __mul__, __rmul__ = _operators(ops.mul)
+    __truediv__, __rtruediv__ = _operators(ops.div)
+    __pow__, __rpow__ = _operators(ops.pow)
+    __matmul__, __rmatmul__ = _operators(ops.matmul)
+    __and__, __rand__ = _operators(ops.bitwise_and)
+    __or__, __ror__ = _operators(ops.bitwise_or)
+    __iadd__, __isub__ = _in_place("__add__"), _in_place("__sub__")
+    __imul__, __itruediv__ = _in_place("__mul__"), _in_place("__truediv__")
+    __neg__, __pos__, __abs__, __invert__ = ops.neg, ops.identity, ops.abs, ops.invert
     __lt__, __le__, __gt__, __ge__ = ops.less, ops.less_equal, ops.greater, ops.greater_equal
     __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
-    __and__, __rand__ = ops.bitwise_and, reflected(ops.bitwise_and)
-    __or__, __ror__, __invert__ = ops.bitwise_or, reflected(ops.bitwise_or), ops.invert
     __getitem__ = functions.index
     __hash__ = object.__hash__
 
@@ -65,14 +69,14 @@ class Spelling(Operand):
     sum, mean, var, max, min = functions.sum, functions.mean, functions.var, functions.max, functions.min
     logsumexp, softmax, log_softmax = functions.logsumexp, functions.softmax, functions.log_softmax
     reshape, transpose, swapaxes = functions.reshape, functions.transpose, functions.swapaxes
-    broadcast_to, argmax = functions.broadcast_to, functions.argmax
+    broadcast_to, argmax, dot = functions.broadcast_to, functions.argmax, functions.dot
 
     T = property(lambda self: functions.transpose(self))
     mT = property(lambda self: functions.swapaxes(self, -1, -2))
-    shape = property(lambda self: self._data.shape)
-    ndim = property(lambda self: self._data.ndim)
-    size = property(lambda self: self._data.size)
-    dtype = property(lambda self: self._data.dtype)
+    shape = property(attrgetter("_data.shape"))
+    ndim = property(attrgetter("_data.ndim"))
+    size = property(attrgetter("_data.size"))
+    dtype = property(attrgetter("_data.dtype"))
 
     def astype(self, dtype: Data) -> Data:
         """The same values as another type. With a gradient, that is float32 or float64."""

@@ -14,7 +14,7 @@ import numpy as np
 from . import functions, ops
 from .backward import backpropagate
 from .mode import mode
-from .node import Node, Tensor, Value, as_node, clock
+from .node import Node, Tensor, Value, as_node, clock, raw
 from .op import Data
 from .tree import leaves, refill, tree_map
 
@@ -35,7 +35,7 @@ def variable(x: Data) -> Node:
 
 def plain(x: Data) -> Data:
     """A node's value as NumPy would give it: an array of the caller's own, or a scalar."""
-    return np.array(x._data if isinstance(x, Node) else x)[()]
+    return np.array(raw(x))[()]
 
 
 class _Linearized:
@@ -61,7 +61,7 @@ class _Linearized:
         """The gradient of `out`, nested as the variables are."""
         if self.in_graph and not isinstance(seed, Node):
             seed = type(out)(seed, requires_grad=False)
-        grads = dict(zip(*backpropagate(out, seed, self.since), strict=True)) if out.requires_grad else {}
+        grads = dict(backpropagate(out, seed, self.since)) if out.requires_grad else {}
         return tree_map(lambda x: self._gradient(x, grads.get(x)), self.variables)
 
     def _gradient(self, x: Node, g: Data) -> Data:

@@ -86,10 +86,9 @@ class Linear(Module):
 
     def forward(self, x: Data) -> Data:
         x = _rows(self, x, self.weight.shape[1])
-        if x.ndim > 2:  # one large product is faster than a batch of small ones
-            return self.forward(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:-1], len(self.weight))
-        product = x @ self.weight.T
-        return product if self.bias is None else product + self.bias
+        if x.ndim != 2:  # one large product is also faster than a batch of small ones
+            return self.forward(x.reshape(-1, x.shape[-1])).reshape((*x.shape[:-1], len(self.weight)))
+        return x @ self.weight.T if self.bias is None else ops.linear(x, self.weight, self.bias)
 
 
 class ReLU(Module):

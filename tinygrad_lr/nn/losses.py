@@ -70,7 +70,7 @@ def binary_cross_entropy_with_logits(z: Data, y: Data) -> Data:
     """
     z, y = _paired(z, y)
     y.check(check_unit_range)
-    return _mean(z.softplus() - y * z)
+    return ops.logistic_loss(z, y)
 
 
 def cross_entropy(logits: Data, classes: Data) -> Data:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.node import Node, as_array, clock
+from ..engine.node import Node, clock
 from ..engine.op import Data
+from ..engine.precision import as_array
 
 
 class Module:
@@ -42,7 +43,7 @@ class Module:
         """Where to look for parameters and modules, by name."""
         return vars(self)
 
-    def _walk(self) -> Iterator[tuple[str, Any]]:
+    def walk(self) -> Iterator[tuple[str, Any]]:
         """Every module and leaf within, under each dotted name that leads to it."""
         stack: list[tuple[str, Any, tuple[int, ...]]] = [("", self, ())]
         while stack:
@@ -59,7 +60,7 @@ class Module:
 
     def _once(self, kind: type) -> list[tuple[str, Any]]:
         first: dict[int, tuple[str, Any]] = {}
-        for name, item in self._walk():
+        for name, item in self.walk():
             if isinstance(item, kind):
                 first.setdefault(id(item), (name, item))
         return list(first.values())
@@ -103,7 +104,7 @@ class Module:
                 module.training = was
 
     def _leaves(self) -> dict[str, Any]:
-        return {name: item for name, item in self._walk() if isinstance(item, Node)}
+        return {name: item for name, item in self.walk() if isinstance(item, Node)}
 
     def state_dict(self) -> dict[str, NDArray[Any]]:
         """A copy of every leaf, frozen ones too, under PyTorch's names."""

@@ -11,8 +11,9 @@ from ..datasets import Rng
 from ..engine import ops
 from ..engine.anomaly import AnomalyError
 from ..engine.mode import mode, no_grad
-from ..engine.node import Node, Tensor, as_array, as_node
+from ..engine.node import Tensor, as_node, raw
 from ..engine.op import Data
+from ..engine.precision import as_array
 from ..optim import Adam, Optimizer
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy
 from .module import Module
@@ -137,7 +138,7 @@ class _Descent:
 
 
 def _examples(X: Data, y: Data, role: str) -> tuple[Data, Data]:
-    X, y = (as_array(a._data if isinstance(a, Node) else a) for a in (X, y))
+    X, y = as_array(raw(X)), as_array(raw(y))
     if not X.ndim or X.shape[:1] != y.shape[:1] or not len(X):
         raise ValueError(
             f"{role} X and y need the same rows, at least one, but have shapes {X.shape}, {y.shape}"
