@@ -1,0 +1,54 @@
+"""Naming nodes after the user's own variables, so that nobody has to label each one."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from ..engine.node import Node
+from ..nn.module import Module
+
+MOST_ITEMS = 1000  # of one list or dict: a longer one holds data, not parameters
+
+
+def find_names(namespaces: Iterable[Mapping[str, Any]], modules: Iterable[Module] = ()) -> dict[int, str]:
+    """Names for nodes and modules, by `id`.
+
+    Best is a parameter's place in its module (`model.0.weight`), then a variable, then a place
+    in a list or dict (`w[0]`). The `modules` that no variable holds are named after their class.
+    """
+    variables = [(name, x) for space in namespaces for name, x in list(space.items()) if name[:1] != "_"]
+    names: dict[int, str] = {}
+    owners = [(name, x) for name, x in variables if isinstance(x, Module) and name != "self"]
+    owners += [(type(x).__name__.lower(), x) for x in modules]
+    for owner, module in sorted(owners, key=lambda pair: -len(pair[1].named_modules())):  # outermost first
+        if id(module) not in names:
+            for path, item in module.walk():
+                names.setdefault(id(item), f"{owner}.{path}" if path else owner)
+    for _ in range(3):  # variables, then w[0], then w[0][1]
+        for name, x in variables:
+            if isinstance(x, Node):
+                names.setdefault(id(x), name)
+        variables = [(f"{name}[{key!r}]", item) for name, x in variables for key, item in _items(x)]
+    return names
+
+
+def _items(x: Any) -> list[tuple[Any, Any]]:
+    if type(x) not in (list, tuple, dict):
+        return []
+    pairs = islice(x.items() if isinstance(x, dict) else enumerate(x), MOST_ITEMS)
+    return [(key, item) for key, item in pairs if isinstance(item, (Node, list, tuple, dict))]
+
+
+class Unique:
+    """Hands out each name once, numbering the repeats."""
+
+    def __init__(self, joint: str, taken: Iterable[str] = ()) -> None:
+        self.joint, self.counts = joint, dict.fromkeys(taken, 1)
+
+    def __call__(self, wanted: str) -> str:
+        name = wanted
+        while name in self.counts:
+            self.counts[wanted] += 1
+            name = f"{wanted}{self.joint}{self.counts[wanted]}"
+        self.counts[name] = 1
+        return name

@@ -1,0 +1,100 @@
+"""How each op is written, with no more brackets than Python needs. Formulas and code share it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import ops
+from ..engine.op import Data, Op
+
+COMPARISON, OR, AND, SUM, PRODUCT, SIGN, POWER, ATOM = range(8)  # how tightly an expression binds
+
+INFIX = {
+    ops.add: ("+", SUM), ops.sub: ("-", SUM),
+    ops.mul: ("*", PRODUCT), ops.div: ("/", PRODUCT), ops.matmul: ("@", PRODUCT),
+    ops.less: ("<", COMPARISON), ops.less_equal: ("<=", COMPARISON), ops.equal: ("==", COMPARISON),
+    ops.greater: (">", COMPARISON), ops.greater_equal: (">=", COMPARISON), ops.not_equal: ("!=", COMPARISON),
+    ops.bitwise_and: ("&", AND), ops.bitwise_or: ("|", OR),
+}  # fmt: skip
+PREFIX = {ops.neg: "-", ops.invert: "~", ops.identity: "+"}
+METHODS = {ops.sum, ops.mean, ops.max, ops.min, ops.argmax}
+
+
+class Text(NamedTuple):
+    text: str
+    level: int = ATOM
+
+    def within(self, level: int) -> str:
+        return self.text if self.level >= level else f"({self.text})"
+
+
+def number(text: str) -> Text:
+    return Text(text, SIGN if text.startswith("-") else ATOM)
+
+
+def _transposes(n: int) -> dict[tuple[int, ...], str]:
+    """The orders of n axes that NumPy has a short name for."""
+    return {(*range(n - 2), n - 1, n - 2): "mT", tuple(range(n))[::-1]: "T"}
+
+
+class Notation:
+    """Formulas for people. `codegen` overrides the two methods that must give runnable code."""
+
+    def function(self, op: Op) -> str:
+        return op.name
+
+    def setting(self, value: Any) -> str:
+        """A static keyword's value."""
+        return str(value) if isinstance(value, np.dtype | np.generic) else repr(value)
+
+    def write(self, op: Op, args: Sequence[Text], static: Mapping[str, Any]) -> Text:
+        """The op, applied to `args`."""
+        first = args[0]
+        if op in INFIX:
+            symbol, level = INFIX[op]
+            left, right = first.within(level + (level == COMPARISON)), args[1].within(level + 1)
+            return Text(f"{left} {symbol} {f'({right})' if right.startswith('-') else right}", level)
+        if op is ops.pow:
+            return Text(f"{first.within(ATOM)}**{args[1].within(POWER)}", POWER)
+        if op in PREFIX:
+            return Text(PREFIX[op] + first.within(POWER), SIGN)
+        if op is ops.linear:
+            return Text(
+                f"{first.within(PRODUCT)} @ {args[1].within(ATOM)}.T + {args[2].within(PRODUCT)}", SUM
+            )
+        if op is ops.index:
+            return Text(f"{first.within(ATOM)}[{self._key(static['key'], args[1:])}]")
+        if op is ops.transpose and (short := _transposes(len(static["axes"])).get(static["axes"])):
+            return Text(f"{first.within(ATOM)}.{short}")
+        if op in (ops.transpose, ops.reshape, ops.astype):
+            return Text(f"{first.within(ATOM)}.{op.name}({self.setting(*static.values())})")
+        if op in METHODS:
+            given = {key: x for key, x in static.items() if x is not None and x is not False}
+            return Text(f"{first.within(ATOM)}.{op.name}({', '.join(self._keywords(given))})")
+        return Text(f"{self.function(op)}({', '.join(self._arguments(op, args, static))})")
+
+    def _arguments(self, op: Op, args: Sequence[Text], static: Mapping[str, Any]) -> list[str]:
+        texts = [arg.text for arg in args]
+        if op is ops.scatter_add:
+            key = self._key(static["key"], args[1:])
+            return [texts[0], self.setting(static["shape"]), f"np.index_exp[{key}]"]
+        if op in (ops.stack, ops.concatenate):
+            texts = [f"[{', '.join(texts)}]"]
+        return texts + self._keywords(static)
+
+    def _keywords(self, static: Mapping[str, Any]) -> list[str]:
+        texts = []
+        for key, value in static.items():
+            lone_axis = key == "axis" and isinstance(value, tuple) and len(value) == 1
+            texts.append(f"{key}={self.setting(value[0] if lone_axis else value)}")
+        return texts
+
+    def _key(self, key: tuple[Any, ...], arrays: Sequence[Text]) -> str:
+        def part(x: Data) -> str:
+            if isinstance(x, slice):
+                ends = ["" if end is None else self.setting(end) for end in (x.start, x.stop, x.step)]
+                return ":".join(ends).removesuffix(":")
+            return x.text if isinstance(x, Text) else "..." if x is Ellipsis else self.setting(x)
+
+        return ", ".join(map(part, ops.fill(key, tuple(arrays)))) or "()"

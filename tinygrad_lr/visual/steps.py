@@ -1,0 +1,195 @@
+"""Both passes as a list of steps in words and numbers. The text and the page are views of this list.
+
+The numbers are those of a real backward pass, heard by a watcher.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..engine import ops
+from ..engine.backward import backpropagate
+from ..engine.mode import Watcher, mode
+from ..engine.node import Node
+from ..engine.op import Data, Rule
+from ..symbolic.notation import OR, POWER, Text, number
+from ..symbolic.terms import ELEMENTWISE
+from .formulas import Formula
+from .graph import Graph, show
+
+Rows = list[tuple[str, str]]  # what a line shows, and the line
+
+
+@dataclass(eq=False)
+class Contribution:
+    """What one op sends back to one of its inputs: number `nth` of the `count` that the input gets."""
+
+    target: Node
+    position: int
+    value: Data
+    total: Data
+    nth: int = 0
+    count: int = 0
+    title: str = ""
+    rows: Rows = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Step:
+    """One node's turn, in the "forward" or the "backward" pass."""
+
+    phase: str
+    node: Node
+    title: str
+    rows: Rows = field(default_factory=list)
+    contributions: list[Contribution] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class _Listener(Watcher):
+    def __init__(self) -> None:
+        self.sent: dict[Node, list[Contribution]] = {}
+
+    def backward(self, node: Data, position: int, g: Data, share: Data, total: Data) -> None:
+        self.sent.setdefault(node, []).append(
+            Contribution(node.origin()[0][position], position, share, total)
+        )
+
+
+def with_shape(value: Data) -> str:
+    return f"{show(value)}, shape {value.shape}" if np.ndim(value) else show(value)
+
+
+def _equation(*sides: str) -> str:
+    """a = b = c, without a side that says what the one before it said."""
+    return " = ".join(side for side, before in zip(sides, ("", *sides), strict=False) if side != before)
+
+
+def _numbers(value: Data) -> Text:
+    """A number as itself, and an array as its shape."""
+    return Text(str(value.shape)) if np.ndim(value) else number(show(value))
+
+
+class Story:
+    """Runs a backward pass that touches no `.grad`, and tells it."""
+
+    def __init__(self, graph: Graph, seed: Data) -> None:
+        self.graph, self.names, listener = graph, graph.names, _Listener()
+        with mode.using(watcher=listener):
+            self.grads = dict(backpropagate(graph.root, seed))
+        self.received: dict[Node, list[tuple[Node, Contribution]]] = {}
+        for node, contributions in listener.sent.items():
+            for c in contributions:
+                self.received.setdefault(c.target, []).append((node, c))
+        for arrivals in self.received.values():
+            for nth, (_, c) in enumerate(arrivals, 1):
+                c.nth, c.count = nth, len(arrivals)
+        self.copies: dict[Node, Rows] = {}
+        backward = [self._backward(node, contributions) for node, contributions in listener.sent.items()]
+        self.steps = [*(self._forward(node) for node in graph.nodes if node.op), self._start(), *backward]
+
+    def _forward(self, node: Node) -> Step:
+        name, values = self.names[node], node.origin()[1]
+        worked = self.graph.formula(node, [_numbers(x) for x in values])
+        if node.ndim or any(map(np.ndim, values)):
+            rows = [("shapes", f"{worked} -> {node.shape}"), *self.copies.get(node, [])]
+            rows.append(("value", f"{name} = {show(node.out)}"))
+        else:
+            rows = [("value", _equation(name, worked, show(node.out)))]
+        if (uses := len(self.received.get(node, []))) > 1:
+            rows.append(("reuse", f"{name} is used {uses} times, so will get {uses} contributions"))
+        return Step("forward", node, f"{name} = {self.graph.formula(node)}", rows)
+
+    def _start(self) -> Step:
+        root, name = self.graph.root, self.names[self.graph.root]
+        why = (
+            f"{name} changes one for one with itself" if np.all(self.grads[root] == 1) else "this is the seed"
+        )
+        return Step("backward", root, f"Start with {name}.grad = {show(self.grads[root])}", [("why", why)])
+
+    def _backward(self, node: Node, contributions: list[Contribution]) -> Step:
+        name, users = self.names[node], [self.names[user] for user, _ in self.received.get(node, [])]
+        rows = [("upstream", f"{name}.grad = {with_shape(self.grads[node])}")]
+        if users:
+            reason = f"every use of {name} ({_listed(users)}) has sent its contribution, so this is complete"
+            rows.append(("why now", reason))
+        rules = dict(node.origin()[3])
+        for c in contributions:
+            c.title = f"to {self.names[c.target]}"
+            c.title += f" ({c.nth} of {c.count} contributions)" if c.count > 1 else ""
+            c.rows = [*self._chain_rule(node, rules[c.position], c), self._sum(c)]
+        return Step(
+            "backward", node, f"Back through {name} = {self.graph.formula(node)}", rows, contributions
+        )
+
+    def _chain_rule(self, node: Node, rule: Rule, c: Contribution) -> Rows:
+        assert node.op
+        _, values, static, _ = node.origin()
+        g, name, target, inputs = (
+            self.grads[node],
+            self.names[node],
+            self.names[c.target],
+            self.graph.inputs[node],
+        )
+        names = [Text("g"), Text(name), *map(self.graph.operand, inputs)]
+        named = [True, *(isinstance(x, Node) for x in inputs)]
+        numbers = [_numbers(x) for x in (g, node.out, *values)]
+        share = rule(g, node.out, *values, **static)  # before any broadcasting is undone
+        opaque = Text(f"the rule of {node.op.name}")
+        if (local := _local_derivative(node, rule)) is not None:
+            formula = Formula(rule, [np.ones_like(g)[()], node.out, *values], [False, *named], static)
+            symbols, worked = formula.write(names) or opaque, formula.write(numbers) or opaque
+            derivative = [
+                f"d({name})/d({target})",
+                symbols.within(OR),
+                *[worked.within(OR)] * (not node.ndim),
+                show(local),
+            ]
+            product = [f"{name}.grad * {symbols.within(POWER)}"]
+            product += [f"{show(g)} * {number(show(local)).within(POWER)}"] * (not node.ndim)
+            rows = [
+                ("local derivative", _equation(*derivative)),
+                ("upstream × local", " = ".join([*product, show(share)])),
+            ]
+        else:
+            formula = Formula(rule, [g, node.out, *values], [True, *named], static)
+            rows = [("rule", f"{(formula.write(names) or opaque).text}, where g = {name}.grad")]
+            if (shapes := formula.write(numbers)) and formula.steps:
+                rows.append(("shapes", f"{shapes.text} -> {np.shape(share)}"))
+        own, spread = np.shape(values[c.position]), np.shape(share)
+        if np.size(share) > np.size(values[c.position]):
+            self.copies.setdefault(node, []).append(("broadcast", f"{target} {own} is copied to {spread}"))
+            rows.append(("broadcast", f"copied forward, summed backward: {spread} is summed to {own}"))
+        if c.count > 1 and (local is None or rows[-1][0] == "broadcast"):
+            rows.append(("contribution", with_shape(c.value)))
+        return rows
+
+    def _sum(self, c: Contribution) -> tuple[str, str]:
+        gradient, arrivals = f"{self.names[c.target]}.grad", self.received[c.target]
+        if c.count == 1:
+            return "gradient", f"{gradient} = {with_shape(c.total)}"
+        before = show(arrivals[c.nth - 2][1].total) if c.nth > 1 else "0"
+        line = f"{gradient} = {before} + {number(show(c.value)).within(POWER)} = {show(c.total)}"
+        waiting = [self.names[user] for user, _ in arrivals[c.nth : c.nth + 4]]
+        return "running sum", line + (f", waiting for {_listed(waiting)}" if waiting else ", complete")
+
+
+def _listed(names: list[str]) -> str:
+    counted = [name + {1: "", 2: " twice"}.get(n, f" {n} times") for name, n in Counter(names[:3]).items()]
+    return ", ".join(counted + ["..."] * (len(names) > 3))
+
+
+def _local_derivative(node: Node, rule: Rule) -> Data:
+    """The rule at g = 1, if the op is elementwise. Otherwise no one number per entry says it all."""
+    _, values, static, _ = node.origin()
+    if node.op in ops.TABLE and node.op not in ELEMENTWISE and (node.ndim or any(map(np.ndim, values))):
+        return None
+    local = rule(np.ones_like(node.out)[()], node.out, *values, **static)
+    if node.op in ops.TABLE:
+        return local
+    # A user's op is elementwise if its rule is seen to be g times something.
+    probe = np.random.default_rng(0).uniform(1, 2, node.shape)[()]
+    fits = np.shape(local) == node.shape
+    is_product = fits and np.allclose(rule(probe, node.out, *values, **static), probe * local, equal_nan=True)
+    return local if is_product else None
