@@ -1,0 +1,126 @@
+"""The notation of formulas, made runnable: NumPy's names, exact numbers, and no text that could become code."""
+
+import ast
+import inspect
+import keyword
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..engine import kernels, ops
+from ..engine.op import Op
+from ..nn import layers
+from ..symbolic.names import Unique
+from ..symbolic.notation import Notation, Text, number
+from ..symbolic.terms import ELEMENTWISE, Term
+
+# Ops that NumPy lacks. Their kernels are copied in above the function.
+KERNELS = {op: getattr(kernels, op.name) for op in ops.TABLE if hasattr(kernels, op.name)}
+KERNELS[layers.noise] = layers.uniform_like
+MOST_ENTRIES = 12  # a larger constant array is passed in, not written out
+
+
+@cache
+def _definition(function: Callable[..., Any]) -> str:
+    """A function's own source, less the annotations, which name things of this package."""
+    tree = ast.parse(inspect.getsource(function))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+    return ast.unparse(tree)
+
+
+class NumPyNotation(Notation):
+    def __init__(self, checks: Iterable[str]) -> None:
+        self.checks = set(checks)
+        builtins = ["any", "isinstance", "ValueError", "BufferError", "__debug__"]
+        self.unique = Unique(
+            "_", ["np", *keyword.kwlist, *builtins, *(op.name for op in KERNELS), *self.checks]
+        )
+        self.definitions: dict[str, str] = {}  # what goes above the function
+        self.extras: dict[str, Any] = {}  # objects that source cannot spell, passed as last arguments
+        self.users_ops: dict[str, Any] = {}  # called by name
+        self.spelled: dict[int, str] = {}
+
+    def identifier(self, wanted: str) -> str:
+        """A new Python name, as near to a label as is safe."""
+        letters = [c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", wanted)[:40]]
+        name = unicodedata.normalize("NFKC", re.sub("_+", "_", "".join(letters)).strip("_"))
+        return self.unique(name if name.isidentifier() else f"v{name}")
+
+    def _once(self, value: Any, wanted: str, table: dict[str, Any]) -> str:
+        if id(value) not in self.spelled:
+            self.spelled[id(value)] = self.identifier(wanted)
+            table[self.spelled[id(value)]] = value
+        return self.spelled[id(value)]
+
+    def extra(self, value: Any, wanted: str) -> str:
+        return self._once(value, wanted, self.extras)
+
+    def function(self, op: Op) -> str:
+        if op in KERNELS or (op.name in self.checks and not op.vjps):
+            self.definitions[op.name] = _definition(KERNELS.get(op, op.forward))
+            return op.name
+        return f"np.{op.name}" if op in ops.TABLE else self._once(op.forward, op.name, self.users_ops)
+
+    def write(self, op: Op, args: Sequence[Text], static: Mapping[str, Any]) -> Text:
+        if op is ops.broadcast_to:
+            return Text(f"np.full({static['shape']}, {args[0].text})")  # a third of np.broadcast_to's time
+        if not all(key.isidentifier() and not keyword.iskeyword(key) for key in static):
+            raise TypeError(f"{op.name} was given keywords that are not Python names: {list(static)}")
+        return super().write(op, args, static)
+
+    def setting(self, value: Any) -> str:
+        if type(value) in (type(None), bool, int, str):
+            return repr(value)
+        if type(value) is float:
+            return (
+                repr(value)
+                if math.isfinite(value)
+                else str(value).replace("inf", "np.inf").replace("nan", "np.nan")
+            )
+        if type(value) is tuple:
+            return f"({', '.join(map(self.setting, value))}{',' * (len(value) == 1)})"
+        if isinstance(value, np.dtype) and value.kind in "biuf":
+            return f"np.{value.name}"
+        if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+            return f"np.{value.dtype.name}({self.setting(value.item())})"
+        return self.extra(value, "rng" if isinstance(value, np.random.Generator) else "setting")
+
+    def literal(self, term: Term, user: Term | None) -> Text:
+        """A constant, as an input of `user`."""
+        value = term.value
+        if term.shape:
+            return Text(self._array(term))
+        if isinstance(value, np.generic) and user and user.op in ELEMENTWISE:
+            # A bare Python number takes on the type of its neighbours, so it serves where that is its own.
+            dtypes = [
+                x.value.dtype
+                for x in user.args[user.op is ops.where :]
+                if hasattr(x.value, "dtype") and x is not term
+            ]
+            if np.result_type(*dtypes, value.item()) == np.result_type(*dtypes, value):
+                value = value.item()
+        return number(self.setting(value))
+
+    def _array(self, term: Term) -> str:
+        value, dtype = term.value, self.setting(term.value.dtype)
+        if term.uniform is not None:
+            code = f"np.full({value.shape}, {self.setting(term.uniform.item())}, {dtype})"
+        elif value.ndim == 1 and np.array_equal(value, np.arange(len(value))):
+            code = f"np.arange({len(value)}, dtype={dtype})"
+        elif value.size <= MOST_ENTRIES:
+            code = f"np.array([{', '.join(map(self.setting, value.ravel().tolist()))}], {dtype})"
+            code += f".reshape({value.shape})" * (value.ndim > 1)
+        else:
+            return self.extra(value, "constant")
+        name = self._once(value, "constant", {})
+        self.definitions[name] = f"{name} = {code}"
+        return name
