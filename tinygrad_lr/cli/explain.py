@@ -1,0 +1,65 @@
+"""Step through backpropagation on a formula."""
+
+import argparse
+import math
+from pathlib import Path
+
+import numpy as np
+
+import tinygrad_lr as tl
+
+from ..files import write_atomically
+from ..formula import Formula, as_name
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("formula", help='in quotes, such as "log(1 + exp(-(w*x + b)))"')
+    parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")
+    parser.add_argument(
+        "--out", metavar="FILE", help="also write a .html, .svg, .png, .pdf, .dot, .txt or .py file"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    formula, values = Formula(args.formula), _values(args.values)
+    with np.errstate(all="ignore"):  # the walk-through points out each NaN itself
+        result = formula.evaluate({name: tl.Value(x, label=name) for name, x in values.items()})
+    if unused := [name for name in values if name not in formula.names]:
+        raise ValueError(f"{', '.join(unused)} has a value but is not in the formula")
+    if not getattr(result, "requires_grad", False):
+        raise ValueError('the formula has no variable to differentiate by: try "x^2" x=3')
+    walk = tl.explain(result)
+    if args.out and Path(args.out).suffix.lower() == ".py":
+        write_atomically(args.out, _gradient_code(formula, values).encode())
+    elif args.out:
+        walk.save(args.out)
+    print(walk)
+    if args.out:
+        print(f"\nWrote {args.out}")
+
+
+def _values(assignments: list[str]) -> dict[str, float]:
+    values: dict[str, float] = {}
+    for assignment in assignments:
+        name, _, text = assignment.partition("=")
+        try:
+            value = float(text.replace("−", "-"))
+        except ValueError:
+            value = math.nan
+        if not (name := as_name(name)).isidentifier() or math.isnan(value):
+            raise ValueError(
+                f"expected NAME=NUMBER, as in x=4.86, but got {assignment!r}. Is the formula in quotes?"
+            )
+        if values.setdefault(name, value) != value:
+            raise ValueError(f"{name} is given two values")
+    return values
+
+
+def _gradient_code(formula: Formula, values: dict[str, float]) -> str:
+    def value_and_gradient(**variables: tl.Value) -> object:
+        return tl.value_and_grad(formula.evaluate)(variables)
+
+    compiled = tl.compile(value_and_gradient)
+    with np.errstate(all="ignore"):
+        compiled(**values)
+    return compiled.source
