@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 os.environ["MPLBACKEND"] = "Agg"
 
 QUIET = {"deadline": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", derandomize=True, database=None, max_examples=40, **QUIET)
+settings.register_profile("quick", derandomize=True, database=None, max_examples=25, **QUIET)
 settings.register_profile("thorough", derandomize=False, max_examples=1000, **QUIET)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

@@ -12,15 +12,43 @@ from typing import TYPE_CHECKING
 
 from .engine.anomaly import AnomalyError, detect_anomaly
 from .engine.functions import (
-    argmax, broadcast_to, clip, concatenate, log_softmax, logsumexp, max, mean, min, reshape, softmax, stack,
-    sum, swapaxes, transpose, var,
+    argmax,
+    broadcast_to,
+    clip,
+    concatenate,
+    log_softmax,
+    logsumexp,
+    max,
+    mean,
+    min,
+    reshape,
+    softmax,
+    stack,
+    sum,
+    swapaxes,
+    transpose,
+    var,
 )  # fmt: skip
 from .engine.gradcheck import gradcheck
 from .engine.mode import no_grad
 from .engine.node import Tensor, Value
 from .engine.op import Op
 from .engine.ops import (
-    abs, cos, exp, log, log1p, logit, maximum, minimum, relu, sigmoid, sin, softplus, sqrt, tanh, where,
+    abs,
+    cos,
+    exp,
+    log,
+    log1p,
+    logit,
+    maximum,
+    minimum,
+    relu,
+    sigmoid,
+    sin,
+    softplus,
+    sqrt,
+    tanh,
+    where,
 )  # fmt: skip
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
 

@@ -1,4 +1,4 @@
-"""A formula as a student types it, read into a function of `Value`s. It is parsed, and never run as Python."""
+"""A formula as a student types it, read into a function of `Value`s. It is parsed, and never run."""
 
 import ast
 import itertools
@@ -39,8 +39,9 @@ def as_name(text: str) -> str:
 
 
 class Formula:
-    """
-    >>> print(Formula("2*x^2 + ln(e)").evaluate({"x": 3.0}))
+    """Reads the text at once. Unknown names and functions are refused when it is evaluated.
+
+    >>> print(Formula("2*x^2 + ln(e)").evaluate({"x": np.float64(3)}))
     19.0
     """
 
@@ -113,6 +114,4 @@ class Formula:
 
 def _on_numbers(function: Callable[..., Data]) -> Callable[..., Data]:
     """A comparison counts as 1 or 0. Left as booleans, True + True would be True."""
-    return lambda *inputs: function(
-        *(x.astype(float) if getattr(x, "dtype", None) == bool else x for x in inputs)
-    )
+    return lambda *inputs: function(*(x.astype(float) if x.dtype.kind == "b" else x for x in inputs))

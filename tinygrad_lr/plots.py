@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from .engine import functions, ops
 from .engine.mode import no_grad
 from .engine.node import Tensor, as_node
+from .engine.transforms import plain
 from .files import PathLike, write_atomically
 from .nn import History, Module
 from .nn.training import gives_probabilities
@@ -36,8 +37,8 @@ def _axes(ax: Axes | None, x: str, y: str) -> Axes:
     return ax
 
 
-def _legend(ax: Axes, **placing: Any) -> None:
-    for text in ax.legend(framealpha=0.9, **placing).get_texts():
+def _legend(ax: Axes, *entries: Any, **placing: Any) -> None:
+    for text in ax.legend(*entries, framealpha=0.9, **placing).get_texts():
         text.set_parse_math(False)
 
 
@@ -76,10 +77,10 @@ def _probabilities(model: Any, X: NDArray[Any]) -> NDArray[Any]:
         with model.in_mode(training=False):
             squashed = gives_probabilities(model, Tensor.holding(X[:2]))
             with no_grad():
-                out = as_node(model(Tensor.holding(X))).data.reshape(len(X), -1)
+                out = plain(model(Tensor.holding(X))).reshape(len(X), -1)
         p = out if squashed else ops.sigmoid(out) if out.shape[1] == 1 else functions.softmax(out)
     else:
-        p = as_node(getattr(model, "predict_proba", model)(X)).data.reshape(len(X), -1)
+        p = plain(getattr(model, "predict_proba", model)(X)).reshape(len(X), -1)
         if p.min() < 0 or p.max() > 1:
             raise ValueError(
                 "a function to plot must return probabilities: pass its logits through tl.sigmoid"
@@ -123,11 +124,11 @@ def decision_boundary(
     for lead in margins:
         if lead.min() < 0 < lead.max():
             ax.contour(u, v, lead, [0], colors="black", linewidths=1.5)
-    for k, label in enumerate(np.unique(y)):
-        name = classes[k] if classes else f"class {label}"
-        style = {"marker": MARKERS[k % len(MARKERS)], "color": colours[k], "edgecolors": "white", "lw": 0.5}
-        ax.scatter(*X[y.ravel() == label].T, s=30, label=name, **style)  # type: ignore[arg-type]
-    _legend(ax)
+    labels, dots = np.unique(y), []
+    for k, label in enumerate(labels):
+        rows, marker = X[y.ravel() == label], MARKERS[k % len(MARKERS)]
+        dots.append(ax.scatter(rows[:, 0], rows[:, 1], s=30, c=colours[k], marker=marker, ec="white", lw=0.5))
+    _legend(ax, dots, classes or [f"class {label}" for label in labels])
     return ax
 
 
@@ -140,7 +141,7 @@ def boundary_animation(
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
-    """Write a GIF of the boundary under each `state_dict` in turn, or under 40 of them. The model is untouched.
+    """Write a GIF of the boundary under each `state_dict`, or under 40 of them. The model is untouched.
 
     To collect them, pass `nn.train` the argument `after_epoch=lambda _: states.append(model.state_dict())`.
     """

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..engine.mode import mode
-from ..engine.node import Node
+from ..engine.node import Node, as_node
 from ..engine.precision import as_array
 from ..engine.transforms import Function, plain
 from ..engine.tree import tree_map
 from .program import Program
+from .tracer import is_data
 
 MOST_TRACES = 16
 
@@ -97,4 +98,5 @@ class Compiled:
                         return trace.run(values, nodes)
                     except BufferError:  # the code's own signal that it was written for other shapes
                         continue
-        return tree_map(lambda x: plain(x) if isinstance(x, Node) else x, self.f(*args, **kwargs))
+        args, kwargs = tree_map(lambda x: as_node(x) if is_data(x) else x, (args, kwargs))
+        return tree_map(lambda x: plain(x) if is_data(x) else x, self.f(*args, **kwargs))

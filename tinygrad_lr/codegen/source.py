@@ -76,7 +76,8 @@ class Source:
         if isinstance(argument, Term) and place.isidentifier():
             self.texts[argument] = Text(place)
         elif isinstance(argument, Term) and self.uses[argument]:
-            yield f"{self._name(argument, key if isinstance(key, str) else self.names.get(argument, place))} = {place}"
+            wanted = key if isinstance(key, str) else self.names.get(argument, place)
+            yield f"{self._name(argument, wanted)} = {place}"
         elif isinstance(argument, (list, tuple, dict)):
             for inner, item in argument.items() if isinstance(argument, dict) else enumerate(argument):
                 yield from self._unpack(f"{place}[{self.notation.setting(inner)}]", item, inner)

@@ -1,4 +1,4 @@
-"""The notation of formulas, made runnable: NumPy's names, exact numbers, and no text that could become code."""
+"""The notation of formulas, made runnable: NumPy's names, exact numbers, and labels that stay names."""
 
 import ast
 import inspect
@@ -40,7 +40,7 @@ def _definition(function: Callable[..., Any]) -> str:
 class NumPyNotation(Notation):
     def __init__(self, checks: Iterable[str]) -> None:
         self.checks = set(checks)
-        builtins = ["any", "isinstance", "ValueError", "BufferError", "__debug__"]
+        builtins = ["any", "len", "isinstance", "ValueError", "BufferError", "__debug__"]
         self.unique = Unique(
             "_", ["np", *keyword.kwlist, *builtins, *(op.name for op in KERNELS), *self.checks]
         )

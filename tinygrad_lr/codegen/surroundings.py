@@ -115,7 +115,7 @@ class Surroundings:
         return replaced + [old for read, old in self.equal if isinstance(old, bytes) and read() != old]
 
     def test(self) -> Callable[[], bool]:
-        """A quick test that nothing has changed. What the function itself changed, such as a log, is let be."""
+        """A quick test that nothing has changed. What f itself changed, such as a log, is let be."""
         same = [(read, old) for read, old in self.same if _holds(read, old, operator.is_)]
         equal = [(read, old) for read, old in self.equal if _holds(read, old, operator.eq)]
         readers, objects = [read for read, _ in same], [old for _, old in same]

@@ -100,6 +100,7 @@ class Tracer(Tape):
 
     def refuse(self, how: str) -> NoReturn:
         raise TypeError(
-            f"{how} cannot be compiled, as the code would be right for this call's data alone. Choose between "
-            "values with tl.where, pass what you index as an argument or a Tensor, and read values outside"
+            f"{how} cannot be compiled, as the code would be right for this call's data alone. Choose "
+            "between values with tl.where, pass what you index as an argument or a Tensor, "
+            "and read values outside the function"
         )

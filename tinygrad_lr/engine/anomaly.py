@@ -19,7 +19,7 @@ class AnomalyError(ValueError, FloatingPointError):
 
 
 def anomaly(result: Data, inputs: Sequence[Data]) -> str | None:
-    """The word nan or inf, if the result holds one. An infinity that was handed in, as in a mask, is not one."""
+    """The word nan or inf, if the result holds one. An infinity handed in, as by a mask, does not count."""
     if np.isfinite(result).all():
         return None
     if np.isnan(result).any():

@@ -40,7 +40,7 @@ def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = 1e-5, atol:
 
     for level in range(1, order + 1):
         scalar = _weighted(current)
-        current = grad(scalar)  # the next order checks the gradient's gradient
+        current = _gradient(scalar)  # the next order checks the gradient's gradient
         for i, analytic in enumerate(current(point)):
             for entry in np.ndindex(analytic.shape):
                 _, fault = compare(analytic[entry], _along(scalar, point, i), point[i], entry, rtol, atol)
@@ -59,6 +59,12 @@ def _weighted(f: Function) -> Function:
         return sum((out * rng.uniform(0.5, 1.5, np.shape(out))).sum() for out in outs)
 
     return scalar
+
+
+def _gradient(f: Function) -> Function:
+    """The gradient, by way of 2f. With g = 1 at the output, a rule that forgot to use g would pass."""
+    doubled = grad(lambda xs: 2 * f(xs))
+    return lambda xs: [g / 2 for g in doubled(xs)]
 
 
 def _along(f: Function, point: list[Data], i: int) -> Callable[[Data], Data]:
@@ -80,18 +86,22 @@ def compare(
     """The central difference of f at x along one entry, and what is wrong with `gradient`, if anything."""
     here = np.array(x, float)
     step = STEP * max(1.0, abs(here[entry]))
-    before, after = here.copy(), here.copy()
-    before[entry] -= step
-    after[entry] += step
     height = f(here)
-    left, right = float(height - f(before)) / step, float(f(after) - height) / step
-    numeric = (left + right) / 2
+
+    def slope(run: float) -> float:
+        moved = here.copy()
+        moved[entry] += run
+        return float(f(moved) - height) / run + 0.0  # never -0
+
+    left, right = slope(-step), slope(step)
+    numeric, gap = (left + right) / 2, abs(right - left)
     # Rounding in f's value, divided by the step, is noise that no rule is to blame for.
     allowed = atol + rtol * abs(numeric) + 4 * np.finfo(float).eps * abs(height) / step
-    if abs(right - left) > 0.01 * max(abs(left), abs(right)) + 1000 * allowed:
+    # On a curve the gap between the two slopes grows with the step. At a kink it does not.
+    if gap > 100 * allowed and abs(slope(10 * step) - slope(-10 * step)) < 3 * gap:
         return numeric, (
-            f"there is a kink here, or a bend too sharp to measure. The slope is {left:.6g} on the left "
-            f"and {right:.6g} on the right, and the gradient is {gradient:.6g}. Check at another point"
+            f"there is a kink here. The slope is {left:.6g} on the left and {right:.6g} on the right, "
+            f"and the gradient is {gradient:.6g}. Check at another point"
         )
     if not (np.isfinite(numeric) and abs(gradient - numeric) <= allowed):
         return numeric, f"the gradient is {gradient:.9g}, but finite differences give {numeric:.9g}"

@@ -52,6 +52,10 @@ def logistic_loss(z: Data, y: Data) -> Data:
     return (np.maximum(z, 0.0) - y * z + np.log1p(np.exp(-np.abs(z)))).sum() / z.size
 
 
+def class_loss(log_p: Data, classes: Data) -> Data:
+    return -log_p[np.arange(len(classes)), classes].sum() / len(classes)
+
+
 def scatter_add(values: Data, shape: tuple[int, ...], key: tuple[Data, ...]) -> Data:
     total = np.zeros(shape, values.dtype)
     if any(isinstance(part, np.ndarray) for part in key):

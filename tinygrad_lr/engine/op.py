@@ -6,7 +6,6 @@ a number when run on numbers and a graph, a formula or code when run on nodes.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from types import MethodType
 from typing import Any, TypeAlias
 
 Data: TypeAlias = Any  # a number, an array or a node: ops take all three and answer in kind
@@ -60,10 +59,6 @@ class Op:
                 "it needs one rule per input, and other settings passed as keywords"
             )
         return self.vjps
-
-    def __get__(self, node: object, owner: type | None = None) -> Callable[..., Data]:
-        """In a class body an op is a method, as a function would be: `x.exp()` is `exp(x)`."""
-        return self if node is None else MethodType(self, node)
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"

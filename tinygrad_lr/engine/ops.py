@@ -93,7 +93,7 @@ clip = Op(
         lambda g, out, x, low, high: g * ((x > high) | (low > high)),
     ],
 )
-where = Op(
+where: Op = Op(
     "where",
     np.where,
     [None, lambda g, out, test, a, b: where(test, g, 0), lambda g, out, test, a, b: where(test, 0, g)],
@@ -144,7 +144,7 @@ logsumexp = Op(
     kernels.logsumexp,
     [lambda g, out, x, axis, keepdims: _restore(g, x, axis) * softmax(x, axis=axis)],
 )
-softmax = Op(
+softmax: Op = Op(
     "softmax", kernels.softmax, [lambda g, out, x, axis: out * (g - (g * out).sum(axis, keepdims=True))]
 )
 log_softmax = Op(
@@ -175,7 +175,9 @@ def _concatenate_rule(position: int) -> Rule:
 
 
 identity = Op("identity", lambda x: x, [lambda g, out, x: g])
-astype = Op("astype", lambda x, dtype: x.astype(dtype), [lambda g, out, x, dtype: astype(g, dtype=x.dtype)])
+astype: Op = Op(
+    "astype", lambda x, dtype: x.astype(dtype), [lambda g, out, x, dtype: astype(g, dtype=x.dtype)]
+)
 reshape = Op("reshape", lambda x, shape: x.reshape(shape), [lambda g, out, x, shape: g.reshape(x.shape)])
 transpose = Op(
     "transpose",
@@ -188,7 +190,7 @@ index = Op(
     lambda x, *arrays, key: x[fill(key, arrays)],
     _first_only(lambda g, out, x, *arrays, key: scatter_add(g, *arrays, key=key, shape=x.shape)),
 )
-scatter_add = Op(
+scatter_add: Op = Op(
     "scatter_add",
     lambda x, *arrays, key, shape: kernels.scatter_add(x, shape, fill(key, arrays)),
     _first_only(lambda g, out, x, *arrays, key, shape: index(g, *arrays, key=key)),
@@ -200,8 +202,8 @@ stack = Op(
     lambda position: lambda g, out, *parts, axis: g[(slice(None),) * axis + (position,)],
 )
 
-# Two shortcuts for nets. Each does the work of several ops above in one node, which on a small
-# net more than halves the time of a step. The loss also keeps its digits where z is large.
+# Shortcuts for nets. Each does the work of several ops above in one node, which takes about 40%
+# off a small net's step. The logistic loss also keeps its digits where z is large.
 
 linear = Op(
     "linear",
@@ -212,6 +214,11 @@ logistic_loss = Op(
     "logistic_loss",
     kernels.logistic_loss,
     [lambda g, out, z, y: g / z.size * (sigmoid(z) - y), lambda g, out, z, y: -g / z.size * z],
+)
+class_loss = Op(
+    "class_loss",
+    kernels.class_loss,
+    [lambda g, out, log_p, y: -g / len(y) * (y[:, None] == np.arange(log_p.shape[1])), None],
 )
 
 # Ops without a gradient. As ops, and not raw NumPy, they follow the data in compiled code.

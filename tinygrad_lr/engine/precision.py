@@ -35,7 +35,8 @@ def in_one_precision(inputs: Sequence[Data], rules: Sequence[Rule | None], leade
     if leaders:
         dtype = FLOAT64 if any(x.dtype == FLOAT64 for x in leaders) else FLOAT32
     else:
-        dtype = FLOAT32 if any(isinstance(x, Operand) and x.dtype == FLOAT32 for x in inputs) else FLOAT64
+        nodes: list[Data] = [x for x in inputs if isinstance(x, Operand)]
+        dtype = FLOAT32 if any(x.dtype == FLOAT32 for x in nodes) else FLOAT64
     cast = [
         ops.astype(x, dtype=dtype) if rule and getattr(x, "dtype", dtype) not in (dtype, bool) else x
         for x, rule in zip(inputs, rules, strict=True)

@@ -17,6 +17,11 @@ from .op import Data, Op, Operand
 Operator = Callable[[Any, Data], Data]
 
 
+def _methods(*table: Op) -> list[Callable[..., Data]]:
+    """Each op as a method, so that `x.exp()` is `exp(x)`."""
+    return [lambda *inputs, op=op: inputs[0]._apply(op, inputs, {}) for op in table]
+
+
 def _operators(op: Op) -> tuple[Operator, Operator]:
     """The methods for `node + other` and for `other + node`."""
     return lambda a, b: a._apply(op, (a, b), {}), lambda b, a: b._apply(op, (a, b), {})
@@ -57,19 +62,20 @@ class Spelling(Operand):
     __or__, __ror__ = _operators(ops.bitwise_or)
     __iadd__, __isub__ = _in_place("__add__"), _in_place("__sub__")
     __imul__, __itruediv__ = _in_place("__mul__"), _in_place("__truediv__")
-    __neg__, __pos__, __abs__, __invert__ = ops.neg, ops.identity, ops.abs, ops.invert
-    __lt__, __le__, __gt__, __ge__ = ops.less, ops.less_equal, ops.greater, ops.greater_equal
+    __neg__, __pos__, __abs__, __invert__ = _methods(ops.neg, ops.identity, ops.abs, ops.invert)
+    __lt__, __le__, __gt__, __ge__ = _methods(ops.less, ops.less_equal, ops.greater, ops.greater_equal)
     __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
     __getitem__ = functions.index
     __hash__ = object.__hash__
 
-    exp, log, log1p, sqrt, sin, cos, tanh = ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos, ops.tanh
-    sigmoid, softplus, logit, relu, abs = ops.sigmoid, ops.softplus, ops.logit, ops.relu, ops.abs
-    maximum, minimum, clip, detach = ops.maximum, ops.minimum, functions.clip, ops.detach
+    exp, log, log1p, sqrt = _methods(ops.exp, ops.log, ops.log1p, ops.sqrt)
+    sin, cos, tanh = _methods(ops.sin, ops.cos, ops.tanh)
+    sigmoid, softplus, logit, relu = _methods(ops.sigmoid, ops.softplus, ops.logit, ops.relu)
+    abs, maximum, minimum, detach = _methods(ops.abs, ops.maximum, ops.minimum, ops.detach)
     sum, mean, var, max, min = functions.sum, functions.mean, functions.var, functions.max, functions.min
     logsumexp, softmax, log_softmax = functions.logsumexp, functions.softmax, functions.log_softmax
     reshape, transpose, swapaxes = functions.reshape, functions.transpose, functions.swapaxes
-    broadcast_to, argmax, dot = functions.broadcast_to, functions.argmax, functions.dot
+    broadcast_to, argmax, dot, clip = functions.broadcast_to, functions.argmax, functions.dot, functions.clip
 
     T = property(lambda self: functions.transpose(self))
     mT = property(lambda self: functions.swapaxes(self, -1, -2))

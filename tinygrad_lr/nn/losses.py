@@ -5,7 +5,7 @@ The `check_` functions use NumPy alone, because `compile` copies them into the c
 
 import numpy as np
 
-from ..engine import functions, ops
+from ..engine import ops
 from ..engine.node import as_node
 from ..engine.op import Data
 from .layers import as_indices
@@ -88,8 +88,9 @@ def cross_entropy(logits: Data, classes: Data) -> Data:
     if logits.shape[-1] == 1:
         raise ValueError("a softmax over one logit is always 1: use binary_cross_entropy_with_logits")
     classes = as_indices(classes, logits.shape[-1], "classes")
-    rows = (np.arange(classes.size),) if classes.ndim else ()
-    return -_mean(functions.log_softmax(logits)[(*rows, classes)])
+    if logits.ndim == 1:
+        logits, classes = logits[None], classes[None]
+    return ops.class_loss(ops.log_softmax(logits, axis=(1,)), classes)
 
 
 def mse_loss(prediction: Data, y: Data) -> Data:

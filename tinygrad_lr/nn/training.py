@@ -126,14 +126,15 @@ class _Descent:
         if self.steps == 1 or (self.steps == 2 and any(np.isnan(p._data).any() for p in params)):
             cause = "an op outside its range, such as log(0): tl.detect_anomaly() names it"
         else:
-            cause = f"too high a learning rate ({self.optimizer.lr:g}) or unscaled inputs: try a tenth of the rate"
+            cause = f"too high a learning rate ({self.optimizer.lr:g}) or unscaled inputs: try a lower rate"
         for p, weights in zip(params, self.good, strict=True):
             p._data = weights
         self.optimizer.zero_grad()
         for state in self.optimizer.state:
             state.clear()
         raise AnomalyError(
-            f"{what} at step {self.steps}. The likely cause is {cause}. The model keeps its last finite weights"
+            f"{what} at step {self.steps}. The likely cause is {cause}. "
+            "The model keeps its last finite weights"
         )
 
 

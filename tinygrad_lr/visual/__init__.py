@@ -1,1 +1,1 @@
-"""Showing a graph: `graph` reads it, `picture` draws it, and `steps` retells its two passes for `walk` and `page`."""
+"""Showing a graph: `graph` reads it, `picture` draws it, and `steps` tells its two passes for `walk`."""

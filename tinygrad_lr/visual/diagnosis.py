@@ -32,6 +32,9 @@ def _forward_faults(graph: Graph) -> Iterator[Fault]:
         kind = not is_finite(value) and anomaly(value, node.origin()[1])
         if kind == "nan" or (kind and node.requires_grad):  # a constant -inf is how masks are made
             yield Fault(node, "forward", f"first {kind} of the forward pass")
+    if not is_finite(graph.values[graph.root]):  # then the infinity was no mask, and a constant brought it
+        first = next(node for node in graph.nodes if not is_finite(graph.values[node]))
+        yield Fault(first, "forward", "first inf of the forward pass")
 
 
 def _backward_faults(graph: Graph, grads: Mapping[Node, Data]) -> Iterator[Fault]:

@@ -121,7 +121,7 @@ def _readable(graph: Graph, boxes: dict[Node, Box], max_nodes: int) -> bool:
 
 def arrows(graph: Graph, boxes: dict[Node, Box]) -> list[tuple[Box, int, Box]]:
     """One arrow per input, so two for `x * x`. To or from a folded box, one stands for all."""
-    found = {}
+    found: dict[tuple[Box, int, Box], None] = {}
     for node in graph.nodes:
         target = boxes[node]
         for position, x in enumerate(graph.inputs[node]):

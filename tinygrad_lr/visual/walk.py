@@ -43,7 +43,7 @@ def explain(node: Node, seed: Data = None, *, fold: Fold = False, max_nodes: int
 
 
 class Walk:
-    """A list of `steps`, and its three views: `str(walk)`, `walk.save("walk.html")` and a notebook cell."""
+    """The `steps`, and their three views: `str(walk)`, `walk.save("walk.html")` and a notebook cell."""
 
     def __init__(self, graph: Graph, seed: Data, fold: Fold, max_nodes: int) -> None:
         self._story = story = Story(graph, seed)
@@ -60,7 +60,7 @@ class Walk:
         lines += [f"  {name} = {with_shape(graph.values[x])} ({graph.kind(x)})" for x, name in leaves]
         headings = {
             "forward": "Forward pass: each value from its inputs",
-            "backward": "Backward pass: youngest node first, so that each gradient is complete before it is used",
+            "backward": "Backward pass: youngest node first, so each gradient is complete before its use",
         }
         for number, step in enumerate(self.steps, 1):
             if step.phase in headings:

@@ -1,0 +1,230 @@
+"""Every op of the table against finite differences, to second order."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import tinygrad_lr as tl
+from tinygrad_lr.engine import ops
+from tinygrad_lr.engine.mode import Watcher, mode
+
+from ..programs import generators
+
+shapes = hnp.array_shapes(min_dims=0, max_dims=3, max_side=3)
+with_axes = hnp.array_shapes(min_dims=1, max_dims=3, max_side=3)
+
+
+def broadcastable(draw, n, **options):
+    return draw(
+        hnp.mutually_broadcastable_shapes(num_shapes=n, max_dims=3, max_side=2, **options)
+    ).input_shapes
+
+
+def some_axes(draw, shape):
+    return draw(st.none() | hnp.valid_tuple_axes(len(shape)))
+
+
+# A case draws a function and the shapes of its inputs.
+
+
+def elementwise(f, n=1):
+    return lambda draw: (f, broadcastable(draw, n))
+
+
+def reduction(f):
+    def case(draw):
+        shape = draw(shapes)
+        axis, keepdims = some_axes(draw, shape), draw(st.booleans())
+        return lambda x: f(x, axis, keepdims=keepdims), [shape]
+
+    return case
+
+
+def normalising(f):
+    def case(draw):
+        shape = draw(with_axes)
+        axis = some_axes(draw, shape)
+        return lambda x: f(x, axis), [shape]
+
+    return case
+
+
+def matmul(draw):
+    signature = np.matmul.signature
+    return np.matmul, draw(hnp.mutually_broadcastable_shapes(signature=signature, max_dims=2, max_side=2))[0]
+
+
+def transpose(draw):
+    shape = draw(shapes)
+    axes = draw(st.permutations(range(len(shape))))
+    return lambda x: np.transpose(x, axes), [shape]
+
+
+def broadcast_to(draw):
+    a, b = broadcastable(draw, 2)
+    return lambda x: np.broadcast_to(x, np.broadcast_shapes(a, b)), [a]
+
+
+def some_key(draw, shape):
+    arrays = hnp.integer_array_indices(shape, result_shape=hnp.array_shapes(max_dims=2, max_side=3))
+    mixed = arrays.map(lambda key: (slice(None, None, -1), *key[1:]))
+    return draw(hnp.basic_indices(shape, allow_newaxis=True) | arrays | mixed | hnp.arrays(bool, shape))
+
+
+def index(draw):
+    shape = draw(with_axes)
+    key = some_key(draw, shape)
+    return lambda x: x[key], [shape]
+
+
+def scatter_add(draw):
+    shape = draw(with_axes)
+    key = some_key(draw, shape)
+    return tl.grad(lambda x: (x[key] ** 3).sum()), [shape]
+
+
+def concatenate(draw):
+    shape = draw(with_axes)
+    axis = draw(st.integers(-len(shape), len(shape) - 1))
+    lengths = draw(st.lists(st.integers(1, 2), min_size=1, max_size=3))
+    parts = [tuple(n if i == axis % len(shape) else m for i, m in enumerate(shape)) for n in lengths]
+    return lambda *xs: np.concatenate(xs, axis), parts
+
+
+def stack(draw):
+    shape = draw(hnp.array_shapes(min_dims=0, max_dims=2, max_side=2))
+    axis = draw(st.integers(-len(shape) - 1, len(shape)))
+    return lambda *xs: np.stack(xs, axis), [shape] * draw(st.integers(1, 3))
+
+
+def where(draw):
+    test, *branches = broadcastable(draw, 3)
+    mask = draw(hnp.arrays(bool, test))
+    return lambda a, b: np.where(mask, a, b), branches
+
+
+def linear(draw):
+    n, n_in, n_out = (draw(st.integers(1, 3)) for _ in range(3))
+    return ops.linear, [(n, n_in), (n_out, n_in), (n_out,)]
+
+
+def class_loss(draw):
+    classes = draw(st.lists(st.integers(0, 2), min_size=1, max_size=3))
+    return lambda x: ops.class_loss(x, classes), [(len(classes), 3)]
+
+
+CASES = {
+    **{op: elementwise(op, 2) for op in (ops.add, ops.sub, ops.mul, ops.div, ops.maximum, ops.minimum)},
+    **{op: elementwise(op) for op in (ops.neg, ops.exp, ops.sin, ops.cos, ops.tanh, ops.sigmoid)},
+    **{op: elementwise(op) for op in (ops.softplus, ops.relu, ops.abs, ops.identity)},
+    ops.pow: elementwise(lambda a, b: abs(a) ** b + a**3 + 2**b, 2),
+    ops.log: elementwise(lambda x: np.log(abs(x))),
+    ops.log1p: elementwise(lambda x: np.log1p(x / 3)),
+    ops.sqrt: elementwise(lambda x: np.sqrt(abs(x))),
+    ops.logit: elementwise(lambda x: tl.logit(0.5 + x / 5)),
+    ops.clip: elementwise(np.clip, 3),
+    ops.astype: elementwise(lambda x: x.astype(float)),
+    ops.reshape: elementwise(lambda x: np.reshape(x, (-1, 1))),
+    ops.sum: reduction(np.sum),
+    ops.mean: reduction(np.mean),
+    ops.max: reduction(np.max),
+    ops.min: reduction(np.min),
+    ops.logsumexp: reduction(tl.logsumexp),
+    ops.softmax: normalising(tl.softmax),
+    ops.log_softmax: normalising(tl.log_softmax),
+    ops.logistic_loss: lambda draw: (ops.logistic_loss, [draw(shapes)] * 2),
+    ops.matmul: matmul,
+    ops.transpose: transpose,
+    ops.broadcast_to: broadcast_to,
+    ops.index: index,
+    ops.scatter_add: scatter_add,
+    ops.concatenate: concatenate,
+    ops.stack: stack,
+    ops.where: where,
+    ops.linear: linear,
+    ops.class_loss: class_loss,
+}
+WITH_GRADIENT = sorted((op for op in ops.TABLE if callable(op.vjps) or any(op.vjps)), key=lambda op: op.name)
+each_op = pytest.mark.parametrize("op", WITH_GRADIENT, ids=lambda op: op.name)
+
+
+def draw_case(op, data):
+    """Entries are all different and away from 0, so no kink is near."""
+    f, input_shapes = CASES[op](data.draw)
+    rng = data.draw(generators)
+    sizes = [int(np.prod(shape)) for shape in input_shapes]
+    entries = rng.permutation(np.linspace(0.3, 2, sum(sizes) + 3))[: sum(sizes)] * rng.choice(
+        [-1, 1], sum(sizes)
+    )
+    parts = np.split(entries, np.cumsum(sizes)[:-1])
+    return f, [part.reshape(shape) for part, shape in zip(parts, input_shapes, strict=True)]
+
+
+class Seen(Watcher):
+    def __init__(self):
+        self.ops = set()
+
+    def forward(self, op, inputs, static, result):
+        self.ops.add(op)
+
+
+@each_op
+@given(data=st.data())
+def test_first_and_second_derivatives_match_finite_differences(op, data):
+    f, inputs = draw_case(op, data)
+    assert tl.gradcheck(f, *inputs, order=2)
+
+
+@each_op
+@given(data=st.data())
+def test_nodes_arrays_float32_and_compiled_code_all_agree(op, data):
+    f, inputs = draw_case(op, data)
+
+    def loss(xs):
+        return np.sin(f(*xs)).sum()
+
+    value, on_arrays = tl.value_and_grad(loss)(inputs)
+    np.testing.assert_allclose(
+        value, loss(inputs), rtol=1e-12
+    )  # on plain arrays, most of these are NumPy's own
+    seen, leaves = Seen(), [tl.Tensor(x) for x in inputs]
+    with mode.using(watcher=seen):
+        on_nodes = tl.grad(loss)(leaves)
+    assert op in seen.ops and seen.ops <= ops.TABLE
+    single = tl.grad(loss)([x.astype(np.float32) for x in inputs])
+    compiled = tl.compile(tl.grad(loss))(inputs)
+    for i, expected in enumerate(on_arrays):
+        assert expected.shape == inputs[i].shape and single[i].dtype == np.float32
+        np.testing.assert_allclose(on_nodes[i].data, expected, rtol=1e-12, atol=1e-14)
+        np.testing.assert_allclose(compiled[i], expected, rtol=1e-12, atol=1e-14)
+        np.testing.assert_allclose(single[i], expected, rtol=1e-3, atol=1e-3 * (1 + np.abs(expected).max()))
+
+
+@given(data=st.data(), rng=generators)
+def test_var_is_numpys(data, rng):
+    x = rng.normal(size=(2, 3, 4))
+    options = {"axis": data.draw(st.none() | st.integers(-3, 2)), "ddof": data.draw(st.integers(0, 1))}
+    np.testing.assert_allclose(np.var(tl.Tensor(x), **options).data, np.var(x, **options))
+    assert tl.gradcheck(lambda x: x.var(**options), x)
+
+
+@pytest.mark.parametrize("name", ["less", "less_equal", "greater", "greater_equal", "equal", "not_equal"])
+def test_a_comparison_is_a_constant_mask(name):
+    mask = getattr(np, name)(tl.Tensor([1.0, 2.0, 3.0]), 2)
+    assert not mask.requires_grad
+    assert mask.data.tolist() == getattr(np, name)([1, 2, 3], 2).tolist()
+
+
+def test_masks_combine():
+    x = tl.Tensor([1.0, 2.0, 3.0])
+    assert ((x > 1) & (x < 3)).data.tolist() == [False, True, False]
+    assert (~(x > 1) | (x == 3)).data.tolist() == [True, False, True]
+
+
+def test_many_parts_join_in_order():
+    values = [tl.Value(float(i)) for i in range(10_150)]
+    joined = tl.stack(values)
+    (joined * np.arange(10_150)).sum().backward()
+    assert joined.data.tolist() == [v.grad for v in values] == list(range(10_150))
