@@ -3,7 +3,7 @@
 Nothing new is needed: attention is two matrix products and a softmax. This one reads Python's
 own help text, 32 characters at a time, and learns to guess each next character.
 
-Run it with a number to train for that many steps instead of 1500.
+Run it with a number to train for that many steps instead of 800.
 """
 
 import sys
@@ -90,7 +90,7 @@ def check_gradient():
     return tl.gradcheck(loss, *(layer.weight for layer in layers))
 
 
-def main(steps=1500):
+def main(steps=800):
     print("gradcheck passes:", check_gradient())
     # Several topics quote the same paragraphs. Keep each once, so that held-out text is really new.
     paragraphs = dict.fromkeys(" ".join(p.split()) for topic in topics.values() for p in topic.split("\n\n"))
@@ -112,7 +112,7 @@ def main(steps=1500):
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-        if step % 250 == 0:
+        if step % 100 == 0:
             print(f"step {step}: loss {loss:.3f}", flush=True)
 
     with tl.no_grad():

@@ -33,6 +33,7 @@ def test_value_and_tensor_agree(program, rng):
     np.testing.assert_allclose([v.grad for v in values], [t.grad for t in tensors], rtol=1e-12, atol=1e-14)
 
 
+@pytest.mark.filterwarnings("ignore:Output seems independent")
 @given(programs(LINES | ARRAY_LINES), generators)
 def test_gradients_and_hessians_match_autograd(program, rng):
     x = rng.normal(size=(2, 2, 3))

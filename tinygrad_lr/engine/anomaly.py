@@ -1,6 +1,7 @@
 """`detect_anomaly`: stop at the op that first makes a NaN or an infinity, and name the line."""
 
 import linecache
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ import numpy as np
 from .mode import Watcher, mode
 from .node import Node, raw
 from .op import Data, Op
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class AnomalyError(ValueError, FloatingPointError):
@@ -31,7 +34,7 @@ def users_frames() -> Iterator[FrameType]:
     """The calls under way that are not this package's own, innermost first."""
     frame: FrameType | None = sys._getframe()
     while frame:
-        if frame.f_globals.get("__name__", "").partition(".")[0] != "tinygrad_lr":
+        if not frame.f_code.co_filename.startswith(PACKAGE):
             yield frame
         frame = frame.f_back
 
