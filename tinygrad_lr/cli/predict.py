@@ -1,0 +1,64 @@
+"""Write, as CSV, a saved model's probability and class for every row of a table."""
+
+import argparse
+import csv
+import io
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..files import write_atomically
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a file written by `fit --save`")
+    add_table_arguments(parser)
+    parser.add_argument("--threshold", type=float, metavar="P", help="use this in place of the model's")
+    parser.add_argument("--output", "-o", type=Path, metavar="FILE", help="write here, not to the screen")
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    """The file and how to read it, which `fit` takes too."""
+    parser.add_argument("file", type=Path, help="a table in CSV or the like, with a line of column names")
+    parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    parser.add_argument(
+        "--missing", action="append", default=[], metavar="TEXT", help="one more way to write a missing value"
+    )
+
+
+def check_outputs(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
+    """Refuse, before any work, to write over an input or another output, under whatever name."""
+    taken = list(inputs)
+    for path in filter(None, outputs):
+        for other in taken:
+            if path.resolve() == other.resolve() or (
+                path.exists() and other.exists() and path.samefile(other)
+            ):
+                raise ValueError(f"writing {path} would overwrite {other}: choose another name")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise ValueError(f"cannot write {path}: give a file's name, in a folder that exists")
+        taken.append(path)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..logistic.scores import is_positive
+    from ..tables import Model, read_table
+    from ..tables.cells import inert
+
+    check_outputs([args.model, args.file], [args.output])
+    model = Model.load(args.model)
+    p = model.probabilities(read_table(args.file, list(model.columns)), args.missing, args.decimal)
+    ones = is_positive(p, model.threshold if args.threshold is None else args.threshold)
+
+    labels, text = [inert(model.negative), inert(model.positive)], io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["row", "probability", "class"])
+    for row, (chance, one) in enumerate(zip(p.tolist(), ones.tolist(), strict=True), 1):
+        writer.writerow([row, "", ""] if math.isnan(chance) else [row, chance, labels[one]])
+    if args.output:
+        write_atomically(args.output, text.getvalue().encode())
+    else:
+        sys.stdout.write(text.getvalue())
+    if blank := sum(map(math.isnan, p)):
+        print(f"{blank:,} of {len(p):,} rows lack a value, so have no prediction.", file=sys.stderr)
