@@ -79,11 +79,10 @@ def _read(args: argparse.Namespace) -> Dataset:
     from ..tables.cells import key
 
     table = read_table(args.file, [args.target])
-    whole = set(map(key, table.names))
 
     def split(given: list[str]) -> list[str]:
         """Names may be joined by commas, but a name may also hold one."""
-        return [name for text in given for name in ([text] if key(text) in whole else text.split(","))]
+        return [name for text in given for name in ([text] if key(text) in table.keys else text.split(","))]
 
     lists = {option: split(getattr(args, option)) for option in ("features", "drop", "categorical")}
     return choose(

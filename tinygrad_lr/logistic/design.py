@@ -56,7 +56,8 @@ class Design:
         """Zᵀ diag(curvatures) Z."""
         total = np.zeros(self.penalty.shape)
         for rows in blocks(len(self.X)):
-            total += (self.Z[rows].T * curvatures[rows]) @ self.Z[rows]
+            weighted = self.Z[rows] * np.sqrt(curvatures[rows, None])
+            total += weighted.T @ weighted
         return total
 
 

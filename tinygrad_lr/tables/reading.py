@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,13 @@ class Table:
     header_line: int
     separator: str
 
+    @cached_property
+    def keys(self) -> NDArray[Any]:
+        return np.array(list(map(key, self.names)), object)
+
     def find(self, name: str) -> int:
         """The position of a column, whatever the case and spacing of its name."""
-        found = [j for j, own in enumerate(self.names) if key(own) == key(name)]
+        found: list[int] = np.flatnonzero(self.keys == key(name)).tolist()
         if len(found) > 1:
             raise ValueError(f"{len(found)} columns are named {name!r}: rename all but one")
         if not found:

@@ -1,0 +1,110 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tinygrad_lr import sigmoid
+
+from .test_fit import HOURS, run  # noqa: F401 (a fixture)
+
+
+@pytest.fixture
+def predict(run):  # noqa: F811
+    run("fit hours.csv --target Pass --save hours.json")
+    run("fit shop.csv --target bought --save shop.json")
+
+    def predict(model, text, options="", encoding="utf-8", code=0):
+        Path("new.csv").write_bytes(text.encode(encoding))
+        out = run(f"predict {model}.json new.csv {options}", code)
+        return out if code else [(p and float(p), label) for _, p, label in csv.reader(out.splitlines()[1:])]
+
+    predict.run = run
+    return predict
+
+
+def test_every_row_gets_a_probability_and_a_class_in_order(predict):
+    rows = predict("hours", "who,hours\nAna,1\nBo,NA\n,\nCy,0\n")
+    assert rows == [(pytest.approx(0.75), "1"), ("", ""), ("", ""), (pytest.approx(0.25), "0")]
+
+
+def test_in_a_single_column_an_empty_line_keeps_its_place(predict):
+    assert [label for _, label in predict("hours", "Hours\n1\n\n0\n\n")] == ["1", "", "0"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Hours\n0,5", "HOURS \r\n0.5\r\n", "Hours;\n0,5;\n", 'Notes\n\n"Hours"\n"0,5"']
+)
+def test_one_column_of_one_row_is_not_split_at_its_decimal_comma(predict, text):
+    assert predict("hours", text)[0][0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("age,town\n41.5,San José\n", "utf-8"),
+        ("TOWN;Age;bought\r\nSAN  JOSÉ ;41,5;\r\n", "cp1252"),
+        ("New customers\n\nage\ttown\n41,50\tsan jose\u0301", "utf-16"),
+        ('town age\n"San José" 41.5\n', "utf-8-sig"),
+    ],
+)
+def test_a_file_saved_another_way_gets_the_same_prediction(predict, text, encoding):
+    model = json.loads(Path("shop.json").read_bytes())
+    z = model["intercept"] + 41.5 * model["columns"]["age"] + model["columns"]["town"]["San José"]
+    assert predict("shop", text, encoding=encoding)[0][0] == pytest.approx(sigmoid(z), rel=1e-12)
+
+
+def test_predictions_for_the_fitted_rows_sum_to_the_number_of_positives(predict):
+    text = Path("shop.csv").read_text("utf-8")
+    assert sum(p for p, _ in predict("shop", text)) == pytest.approx(text.count(",sí"))
+
+
+def test_the_threshold_and_missing_values_of_the_fit_are_remembered(predict):
+    predict.run("fit hours.csv --target Pass --threshold 0.2 --missing -999 --save low.json")
+    assert [label for _, label in predict("low", "Hours\n0\n-999.0")] == ["1", ""]
+    assert predict("low", "Hours\n0", "--threshold 0.3")[0][1] == "0"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("age\n30\n", "", "no column is named 'town'"),
+        ("age,town\n30,Lima\n30,Cusco\n", "", "line 3: column 'town' holds 'Cusco', which the model has not"),
+        ("age,town\nold,Lima\n", "", "line 2: column 'age' holds 'old'"),
+        ("age;town\n41.500;Lima\n", "", "--decimal"),
+        ("age,town\n30,Lima\n", "--output new.csv", "would overwrite"),
+        ("age,town\n30,Lima\n", "--output shop.json", "would overwrite"),
+    ],
+)
+def test_a_refusal_names_its_cause(predict, text, options, words):
+    assert words in predict("shop", text, options, code=2)
+
+
+@pytest.mark.parametrize(
+    ("labels", "written"),
+    [(("+a", "=1+1"), ["'+a", "'=1+1"]), (("-1", "1"), ["-1", "1"]), (("@a", "b;=c"), ["'@a", "b;'=c"])],
+)
+def test_a_label_cannot_become_a_formula(predict, labels, written):
+    Path("odd.csv").write_text(HOURS.replace(",0", f",{labels[0]}").replace(",1", f",{labels[1]}"))
+    predict.run("fit odd.csv --target Pass --save odd.json")
+    assert [label for _, label in predict("odd", "Hours\n0\n1")] == written
+
+
+def test_the_output_file_holds_what_would_be_printed(predict):
+    assert predict.run("predict shop.json shop.csv --output out.csv") == ""
+    assert Path("out.csv").read_text("utf-8") == predict.run("predict shop.json shop.csv")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"version": 1', '"version": 2', "format version 2"),
+        ("}\n}", "", "not a whole model file"),
+        ('"intercept"', '"bias"', "not a whole model file"),
+        ('"Lima": 0.0', '"Lima": NaN', "not a whole model file"),
+        ('"positive": "sí"', '"positive": null', "not a whole model file"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(predict, old, new, words):
+    Path("bad.json").write_text(Path("shop.json").read_text("utf-8").replace(old, new), "utf-8")
+    assert words in predict("bad", "age,town\n30,Lima\n", code=2)
