@@ -6,9 +6,14 @@ own help text, 32 characters at a time, and learns to guess each next character.
 Run it with a number to train for that many steps instead of 800.
 """
 
+import os
 import sys
 from pathlib import Path
 from pydoc_data.topics import topics
+
+# Products this small gain little from a second thread, and on a busy machine the threads spend
+# twenty times as long waiting for each other. NumPy reads this setting as it loads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 

@@ -31,7 +31,6 @@ from .engine.functions import (
 )  # fmt: skip
 from .engine.gradcheck import gradcheck
 from .engine.mode import no_grad
-from .engine.node import Tensor, Value
 from .engine.op import Op
 from .engine.ops import (
     abs,
@@ -50,7 +49,9 @@ from .engine.ops import (
     tanh,
     where,
 )  # fmt: skip
+from .engine.tensor import Tensor
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
+from .engine.value import Value
 
 if TYPE_CHECKING:
     from . import datasets, logistic, nn, optim, plots

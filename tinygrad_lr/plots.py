@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .engine import functions, ops
 from .engine.mode import no_grad
-from .engine.node import Tensor, as_node
+from .engine.tensor import Tensor, as_node
 from .engine.transforms import plain
 from .files import PathLike, write_atomically
 from .nn import History, Module
@@ -75,7 +75,7 @@ def _probabilities(model: Any, X: NDArray[Any]) -> NDArray[Any]:
     """One column per class, or one column for class 1 of two."""
     if isinstance(model, Module):
         with model.in_mode(training=False):
-            squashed = gives_probabilities(model, Tensor.holding(X[:2]))
+            squashed = gives_probabilities(model, X)
             with no_grad():
                 out = plain(model(Tensor.holding(X))).reshape(len(X), -1)
         p = out if squashed else ops.sigmoid(out) if out.shape[1] == 1 else functions.softmax(out)

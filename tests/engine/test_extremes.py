@@ -75,6 +75,11 @@ def test_arithmetic_is_ieee(kind, f, x, expected):
         np.testing.assert_equal(at(kind, f, x), expected)
 
 
+def test_logsumexp_of_infinities_is_infinite():
+    with np.errstate(divide="ignore"):
+        assert tl.logsumexp([[-np.inf, -np.inf], [np.inf, 0]], axis=1).tolist() == [-np.inf, np.inf]
+
+
 def test_a_zero_exponent_still_has_its_mixed_derivative():
     assert tl.grad(tl.grad(lambda x, y: x**y), 1)(4.0, 0.0) == pytest.approx(1 / 4)
 

@@ -61,6 +61,14 @@ def test_editing_in_place_reaches_later_graphs_only():
     assert x.grad[0] == 4 + 6 + 5
 
 
+def test_editing_a_results_data_does_not_reach_its_rule():
+    x = Tensor([0.0])
+    y = x.exp()
+    y.data[0] = 5
+    y.backward()
+    assert x.grad[0] == 1
+
+
 def test_editing_an_input_array_reaches_nothing():
     a, rows = np.array([1.0, 2.0]), np.array([0, 0])
     x, c = Tensor(a), Tensor(a, requires_grad=False)
@@ -184,6 +192,13 @@ def test_what_is_not_a_real_number_is_refused(kind, bad):
         kind(bad)
     with pytest.raises((TypeError, ValueError)):
         kind(1.0) * bad
+
+
+def test_integers_switched_to_having_a_gradient_are_refused_and_not_rounded():
+    x = Tensor([1, 2], requires_grad=False)
+    x.requires_grad = True
+    with pytest.raises(TypeError, match="int64 cannot hold a gradient"):
+        (x * 0.5).sum().backward()
 
 
 def test_data_and_grad_keep_their_shape():

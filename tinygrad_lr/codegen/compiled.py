@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.mode import mode
-from ..engine.node import Node, as_node
+from ..engine.node import Node
 from ..engine.precision import as_array
+from ..engine.tensor import as_node
 from ..engine.transforms import Function, plain
 from ..engine.tree import tree_map
 from .program import Program

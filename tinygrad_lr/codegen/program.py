@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..engine.mode import mode
-from ..engine.node import Node, as_node, receive
+from ..engine.node import Node, receive
+from ..engine.tensor import as_node
 from ..engine.transforms import Function
 from ..engine.tree import leaves, tree_map
 from ..nn.module import Module

@@ -12,8 +12,10 @@ from typing import Any, NoReturn
 from ..engine.anomaly import users_frames
 from ..engine.backward import backpropagate
 from ..engine.mode import no_grad
-from ..engine.node import Node, Tensor, Value, clock
+from ..engine.node import Node, clock
 from ..engine.op import Data, Op
+from ..engine.tensor import Tensor
+from ..engine.value import Value
 from ..symbolic.terms import Tape, Term
 
 

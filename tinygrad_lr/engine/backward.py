@@ -97,4 +97,8 @@ def unbroadcast(share: Data, value: Data, op: Op) -> Data:
                 )
             stretched = tuple(i for i, n in enumerate(value.shape) if n != share.shape[i])
             share = share.sum(stretched, keepdims=True)
-    return share if share.dtype is value.dtype else share.astype(value.dtype)
+    if share.dtype is value.dtype:
+        return share
+    if value.dtype.kind != "f":
+        raise TypeError(f"{value.dtype} cannot hold a gradient: make the leaf with Tensor(data)")
+    return share.astype(value.dtype)

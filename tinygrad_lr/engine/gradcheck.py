@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from .mode import no_grad
-from .node import Node, Tensor, Value
+from .node import Node
 from .op import Data
+from .tensor import Tensor
 from .transforms import Function, grad, plain
 from .tree import leaves, refill
+from .value import Value
 
 STEP = 1e-6  # near the cube root of float64's precision, where rounding and curvature both cost least
 

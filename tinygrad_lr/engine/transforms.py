@@ -14,9 +14,11 @@ import numpy as np
 from . import functions, ops
 from .backward import backpropagate
 from .mode import mode
-from .node import Node, Tensor, Value, as_node, clock, raw
+from .node import Node, clock, raw
 from .op import Data
+from .tensor import Tensor, as_node
 from .tree import leaves, refill, tree_map
+from .value import Value
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]

@@ -11,8 +11,9 @@ from numpy.typing import DTypeLike, NDArray
 from ..datasets import Rng
 from ..engine import ops
 from ..engine.mode import mode
-from ..engine.node import Node, Tensor, as_node
+from ..engine.node import Node
 from ..engine.op import Data, Op
+from ..engine.tensor import Tensor, as_node
 from .module import Module
 
 

@@ -6,8 +6,8 @@ The `check_` functions use NumPy alone, because `compile` copies them into the c
 import numpy as np
 
 from ..engine import ops
-from ..engine.node import as_node
 from ..engine.op import Data
+from ..engine.tensor import as_node
 from .layers import as_indices
 
 

@@ -4,16 +4,19 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..datasets import Rng
 from ..engine import ops
 from ..engine.anomaly import AnomalyError
 from ..engine.mode import mode, no_grad
-from ..engine.node import Tensor, as_node, raw
+from ..engine.node import raw
 from ..engine.op import Data
 from ..engine.precision import as_array
+from ..engine.tensor import Tensor, as_node
 from ..optim import Adam, Optimizer
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy
 from .module import Module
@@ -151,10 +154,10 @@ def _examples(X: Data, y: Data, role: str) -> tuple[Data, Data]:
     return X, y
 
 
-def gives_probabilities(model: Callable[[Data], Data], X: Data) -> bool:
+def gives_probabilities(model: Callable[[Data], Data], X: NDArray[Any]) -> bool:
     """Does the model end in a sigmoid or a softmax? Otherwise its outputs are logits."""
-    with mode.using(recording=True):
-        out = as_node(model(X))
+    with mode.using(recording=True):  # the rows get a gradient, so that a frozen model leaves a graph too
+        out = as_node(model(Tensor(X[:2], requires_grad=X.dtype.kind == "f")))
     while out.op in (ops.reshape, ops.index):
         out = out.sources[0]
     return out.op in (ops.sigmoid, ops.softmax)
@@ -165,7 +168,7 @@ def _objective(model: Module, loss: Loss | None, X: Data, y: Data) -> Loss:
     on_logits = loss in (None, binary_cross_entropy_with_logits, cross_entropy)
     forward = model.logit if on_logits and callable(getattr(model, "logit", None)) else model  # type: ignore[attr-defined]
     with model.in_mode(training=False):
-        squashed = on_logits and gives_probabilities(forward, Tensor.holding(X[:2]))
+        squashed = on_logits and gives_probabilities(forward, X)
     if loss is None and np.any(y != np.round(y.astype(float))):
         raise ValueError("y does not hold class labels, so name a loss, such as loss=nn.mse_loss")
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.mode import mode
-from ..engine.node import Tensor
 from ..engine.op import Data, Op, Rule
+from ..engine.tensor import Tensor
 from ..symbolic.notation import Notation, Text, number
 from ..symbolic.terms import Tape, Term
 from .graph import show

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from ..engine.anomaly import users_frames
-from ..engine.node import Node, Tensor
+from ..engine.node import Node
 from ..engine.op import Data
+from ..engine.tensor import Tensor
 from ..nn.module import Module
 from ..symbolic.names import Unique, find_names
 from ..symbolic.notation import Notation, Text, number
