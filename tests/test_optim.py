@@ -64,7 +64,7 @@ def test_a_shared_parameter_is_updated_once_by_its_edited_gradient():
         ([Value(1.0, requires_grad=False)], "constant"),
         ([np.ones(2)], "ndarray"),
         (Tensor([1.0]), "list"),
-        (nn.MLP([1, 1]), "Linear"),
+        (nn.MLP([1, 1]), "model.parameters"),
     ],
 )
 def test_only_leaves_are_taken(params, message):

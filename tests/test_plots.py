@@ -8,6 +8,10 @@ from tinygrad_lr import datasets, nn, plots
 X, y = datasets.study(rng=0)
 
 
+def by_hand(z):
+    return 1 / (1 + (-z).exp())
+
+
 def as_net(*last):
     net = nn.Sequential(nn.Linear(2, 1), *last)
     net.load_state_dict({"0.weight": [[1, 2]], "0.bias": [-12]})
@@ -19,6 +23,7 @@ def as_net(*last):
     [
         as_net(),
         as_net(nn.Sigmoid()),
+        as_net(by_hand),
         as_net(nn.Sigmoid(), lambda p: p[:, 0]),
         lambda X: as_net()(X).sigmoid(),
     ],

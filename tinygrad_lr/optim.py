@@ -18,7 +18,7 @@ class Optimizer:
     """The part that all optimizers share. A subclass defines `update`."""
 
     def __init__(self, params: Iterable[Node], lr: float, weight_decay: float) -> None:
-        if isinstance(params, Node) or not isinstance(params, Iterable):
+        if isinstance(params, Node) or hasattr(params, "parameters") or not isinstance(params, Iterable):
             raise TypeError("an optimizer takes a list of parameters: pass [w], or model.parameters()")
         given = list(params)
         if not given:
@@ -119,19 +119,19 @@ class Adam(Optimizer):
         if self.weight_decay:
             w, g = self.decay(w, g)
         if not state:
-            state.update(t=0, sum=np.zeros_like(g), squares=np.zeros_like(g))
+            state.update(t=0, m=np.zeros_like(g), v=np.zeros_like(g))
         beta1, beta2 = self.betas
         state["t"] += 1
-        state["sum"] *= beta1
-        state["sum"] += g
-        state["squares"] *= beta2
-        state["squares"] += g * g
-        # A decaying sum, divided by the sum of its weights, is a mean that is not biased towards 0.
-        to_mean = (1 - beta1) / (1 - beta1 ** state["t"])
-        to_size = math.sqrt((1 - beta2) / (1 - beta2 ** state["t"]))
-        # w - lr * mean / (size + eps), with the scalars gathered so that the arrays are passed over least.
-        new = state["sum"] / (np.sqrt(state["squares"]) + self.eps / to_size)
-        new *= -float(self.lr) * to_mean / to_size
+        state["m"] *= beta1
+        state["m"] += g
+        state["v"] *= beta2
+        state["v"] += g * g
+        # m and v are decaying sums. Divided by the sums of their weights they are the paper's m̂ and v̂.
+        m_scale = (1 - beta1) / (1 - beta1 ** state["t"])
+        root_v_scale = math.sqrt((1 - beta2) / (1 - beta2 ** state["t"]))
+        # w − lr·m̂ / (√v̂ + eps), with the scalars gathered so that the arrays are passed over least.
+        new = state["m"] / (np.sqrt(state["v"]) + self.eps / root_v_scale)
+        new *= -float(self.lr) * m_scale / root_v_scale
         new += w
         return new
 

@@ -22,7 +22,7 @@ from .engine.tensor import Tensor, as_node
 from .engine.transforms import plain
 from .files import PathLike, write_atomically
 from .nn import History, Module
-from .nn.training import gives_probabilities
+from .nn.training import output_kind
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"]
 MARKERS = "o^sDvPX*"
@@ -75,9 +75,10 @@ def _probabilities(model: Any, X: NDArray[Any]) -> NDArray[Any]:
     """One column per class, or one column for class 1 of two."""
     if isinstance(model, Module):
         with model.in_mode(training=False):
-            squashed = gives_probabilities(model, X)
+            kind = output_kind(model, X)
             with no_grad():
                 out = plain(model(Tensor.holding(X))).reshape(len(X), -1)
+        squashed = kind == "probabilities" or (kind is None and out.min() >= 0 and out.max() <= 1)
         p = out if squashed else ops.sigmoid(out) if out.shape[1] == 1 else functions.softmax(out)
     else:
         p = plain(getattr(model, "predict_proba", model)(X)).reshape(len(X), -1)

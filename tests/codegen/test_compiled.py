@@ -128,18 +128,66 @@ def test_globals_closures_and_captured_arrays_are_followed(monkeypatch):
     ],
 )
 def test_whatever_would_freeze_the_data_is_refused(f):
-    with pytest.raises(TypeError, match="tl.where"):
+    with pytest.raises(TypeError, match="cannot be compiled.*(tl.where|read values outside)"):
         tl.compile(f)(1.0)
 
 
 def test_hidden_state_is_refused():
-    rng, state = np.random.default_rng(0), {"rate": 1.0, "h": Value(1.0)}
-    for f in (lambda x: x + rng.random(), lambda x: x + random.random()):
-        with pytest.raises(TypeError, match="random"):
+    rng, batches = np.random.default_rng(0), iter([1.0, 2.0])
+    for f in (lambda x: x + rng.random(), lambda x: x + random.random(), lambda x: x + next(batches)):
+        with pytest.raises(TypeError, match="Draw them outside"):
             tl.compile(f)(1.0)
-    for key in state:
-        with pytest.raises(TypeError, match="outside itself"):
-            tl.compile(lambda x, key=key: state.update({key: state[key] / 2}) or x * state[key])(1.0)
+
+
+@pytest.mark.parametrize("start", [1.0, 1, Value(1.0), None, np.ones(1)])
+@pytest.mark.parametrize("from_the_data", [False, True])
+def test_state_carried_from_call_to_call_is_refused(start, from_the_data):
+    state = {"mean": start}
+
+    def f(x):
+        state["mean"] = x if start is None else state["mean"] / 2 + (x if from_the_data else 0)
+        return x * state["mean"]
+
+    with pytest.raises(TypeError, match="storing a value"):
+        tl.compile(f)(1.0)
+
+
+def test_a_users_rule_an_optimizers_rate_and_a_set_are_followed(monkeypatch):
+    reverse = tl.Op("reverse", lambda x: x, [lambda g, out, x: -penalty * g])
+    optimizer, seen = optim.SGD([Value(0.0)], 1.0), {1}
+    fast = tl.compile(tl.grad(lambda x: reverse(x) * optimizer.lr * len(seen)))
+    assert fast(0.0) == -1
+    monkeypatch.setitem(globals(), "penalty", 2.0)
+    assert fast(0.0) == -2
+    optimizer.lr = 3.0
+    assert fast(0.0) == -6
+    seen.add(2)
+    assert fast(0.0) == -12
+
+
+def test_a_compiled_function_does_not_cut_its_callers_graph():
+    w, square = Tensor([1.0]), tl.compile(lambda w: (w * w).sum())
+    (square(w) + w.sum()).backward()
+    assert w.grad == 3 and type(tl.compile(tl.grad(square))(w)) is np.ndarray
+
+
+def test_plain_arguments_behave_as_in_numpy_or_are_refused():
+    single, double = np.float32([1e8]), np.array([1e8 + 1])
+    difference, scaled = tl.compile(lambda a, b, k: (a * 2 - b * 2, a * k))(single, double, 0.5)
+    assert difference == -2 and scaled.dtype == np.float32
+
+    def shift(x):
+        x -= 1
+
+    for f, x in [(shift, np.ones(2)), (lambda a: (a > 0) + (a > -1), 1.0)]:
+        with pytest.raises(TypeError, match="cannot be compiled"):
+            tl.compile(f)(x)
+
+
+def test_endless_tracing_is_reported():
+    fast = tl.compile(lambda x, n: x * n)
+    with pytest.warns(UserWarning, match="traced again on every call"):
+        assert [fast(1.0, n) for n in range(50)] == list(range(50))
 
 
 def test_results_share_no_memory_with_each_other_the_inputs_or_later_calls():

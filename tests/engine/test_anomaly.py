@@ -34,6 +34,11 @@ def test_a_backward_fault_points_at_the_line_that_built_the_op(kind, differentia
         differentiate(f, kind(0.0))
 
 
+def test_the_bad_entry_of_an_array_is_located():
+    with pytest.raises(tl.AnomalyError, match=r"1 of 41 entries, first at \[20\]"), tl.detect_anomaly():
+        tl.Tensor([1] * 20 + [-1] + [1] * 20).log()
+
+
 def test_an_infinite_mask_is_no_anomaly_but_nan_data_is():
     with tl.detect_anomaly():
         x = tl.Tensor([1.0, 2.0])

@@ -80,6 +80,11 @@ def test_logsumexp_of_infinities_is_infinite():
         assert tl.logsumexp([[-np.inf, -np.inf], [np.inf, 0]], axis=1).tolist() == [-np.inf, np.inf]
 
 
+@pytest.mark.parametrize("f", [tl.softplus, tl.sigmoid, tl.softmax, tl.log_softmax, tl.logsumexp])
+def test_unsigned_integers_do_not_wrap(f):
+    np.testing.assert_allclose(f(np.uint8([1, 200])), f(np.float64([1, 200])))
+
+
 def test_a_zero_exponent_still_has_its_mixed_derivative():
     assert tl.grad(tl.grad(lambda x, y: x**y), 1)(4.0, 0.0) == pytest.approx(1 / 4)
 

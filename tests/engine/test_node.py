@@ -4,6 +4,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_lr as tl
@@ -92,14 +93,34 @@ def test_a_gradient_built_as_a_graph_also_uses_the_old_data():
 
 
 @both
-def test_minus_equals_under_no_grad_updates_a_parameter(kind):
-    params = [kind(1.0)]
-    for p in params:
-        with tl.no_grad():
+def test_plus_equals_never_changes_a_parameter_and_refuses_to_seem_to(kind):
+    b = total = p = kind(1.0)
+    with tl.no_grad():
+        total += b * 2
+        with pytest.raises(TypeError, match="p.data -= step"):
             p -= 0.25
-    total = params[0]
-    total += 1
-    assert (params[0].item(), total.item()) == (0.75, 1.75)
+    p += 1
+    assert (b.item(), total.item(), p.item()) == (1, 3, 2)
+
+
+def test_pandas_objects_are_arrays_as_indices_and_on_either_side():
+    x, groups = Tensor([1, 2, 3]), pd.Series([1, 1, 1, 2])
+    y = x[groups].sum() + x[pd.Index([0, 0])].sum() + (pd.Series([0, 0, 10]) * x).sum()
+    groups[:] = 0
+    y.backward()
+    assert x.grad.tolist() == [2, 3, 11]
+
+
+def test_a_list_of_values_is_stacked_where_an_array_is_expected():
+    a, b = Value(1.0), Value(2.0)
+    (tl.sum([[a, b], [a, 5]]) + tl.nn.mse_loss([a, b], [0, 0])).backward()
+    assert (a.grad, b.grad) == (3, 3)
+
+
+def test_an_update_in_float64_does_not_widen_a_float32_parameter():
+    w = Tensor(np.float32([1]))
+    w.data = w.data - np.float64(0.5) * w.data
+    assert w.dtype == np.float32 and w.item() == 0.5
 
 
 @both

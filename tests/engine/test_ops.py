@@ -135,6 +135,7 @@ CASES = {
     ops.softmax: normalising(tl.softmax),
     ops.log_softmax: normalising(tl.log_softmax),
     ops.logistic_loss: lambda draw: (ops.logistic_loss, [draw(shapes)] * 2),
+    ops.log_loss: lambda draw: (lambda p, y: ops.log_loss(0.5 + p / 5, y), [draw(shapes)] * 2),
     ops.matmul: matmul,
     ops.transpose: transpose,
     ops.broadcast_to: broadcast_to,

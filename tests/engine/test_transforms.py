@@ -94,6 +94,21 @@ def test_jvp_matches_dicts_by_key_and_composes():
     assert tl.jvp(tl.grad(lambda x: x**3), (2.0,), (1.0,)) == (12, 12)
 
 
+def test_a_constant_node_as_the_argument_keeps_a_gradient_penalty_in_the_graph():
+    w = Tensor([3.0])
+    (tl.grad(lambda x: (w * x).sum())(Tensor([1.0], requires_grad=False)) ** 2).backward()
+    assert w.grad == 6
+
+
+def test_passing_a_models_parameters_and_ignoring_them_is_refused():
+    w, other = Value(1.0), Value(1.0)
+    slope = tl.grad(lambda params: w * 2)
+    for f in (slope, tl.compile(slope)):
+        with pytest.raises(ValueError, match="ignores its argument"):
+            f([w])
+    assert tl.grad(lambda x: w * 2)(other).data == 0
+
+
 def test_misuse_is_named():
     with pytest.raises(ValueError, match=r"shape \(2,\).*jacobian"):
         tl.grad(lambda x: x)(np.ones(2))

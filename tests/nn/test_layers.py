@@ -33,6 +33,7 @@ def test_the_wrong_width_is_named(layer):
     [
         lambda: nn.Linear(0, 2),
         lambda: nn.MLP([2]),
+        lambda: nn.Neuron(2, False),
         lambda: nn.Dropout(1.5),
         lambda: nn.Sequential(nn.ReLU),
         lambda: nn.Sequential([nn.ReLU()]),
@@ -82,6 +83,28 @@ def test_parameters_are_found_anywhere_and_listed_once():
     ]
     model.zero_grad()
     assert model.scale.grad == 0 and model.first.weight.grad is None
+
+
+def test_a_scaled_tensor_is_not_taken_for_a_parameter():
+    class Scaled(nn.Module):
+        def __init__(self):
+            self.w = [Tensor([1.0]) * 0.1]
+
+    with pytest.raises(ValueError, match="Scaled.w holds the result of mul"):
+        Scaled()
+
+
+def test_plain_objects_with_parameters_of_their_own_are_saved_too():
+    class Unit:
+        def __init__(self):
+            self.w = Value(3.0)
+
+        def parameters(self):
+            return [self.w]
+
+    model = nn.Module()
+    model.units = [Unit()]
+    assert model.state_dict() == {"units.0.w": 3}
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

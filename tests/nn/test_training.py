@@ -74,9 +74,33 @@ def test_a_runaway_loss_stops_and_the_last_finite_weights_stay(compile):
 def test_a_nan_gradient_in_the_last_step_is_caught_too():
     model = nn.Linear(1, 1, rng=0)
     before = model.state_dict()
-    with pytest.raises(ValueError, match="step 1.*detect_anomaly"):
+    with pytest.raises(ValueError, match="step 1.*gradient of sqrt"):
         train(model, [[1.0]], [[0.0]], lambda out, y: tl.sqrt(out * y).sum(), epochs=1)
     np.testing.assert_equal(model.state_dict(), before)
+
+
+@pytest.mark.parametrize("compile", [False, True])
+def test_a_bad_row_is_not_blamed_on_the_learning_rate(compile):
+    X = np.linspace(-0.01, 1, 40)[:, None]
+    with pytest.raises(ValueError, match=r"outside its range: log\("):
+        train(nn.Sequential(tl.log, nn.Linear(1, 1)), X, X[:, 0] > 0.5, batch_size=4, compile=compile)
+
+
+def test_a_subclass_is_trained_through_its_own_forward_and_left_with_no_gradient():
+    class Round(nn.Neuron):
+        def forward(self, X):
+            return super().forward(X**2)
+
+    model, (X, y) = Round(2, rng=0), datasets.circles(rng=0)
+    train(model, X, y)
+    assert np.mean(model.predict(X) == y) > 0.97 and model.weight.grad is None
+
+
+def test_the_default_loss_does_not_guess():
+    by_hand = nn.Sequential(nn.Linear(2, 1), lambda z: 1 / (1 + tl.exp(-z)))
+    for model, y in [(by_hand, [0, 1]), (nn.Linear(2, 2), np.eye(2))]:
+        with pytest.raises(ValueError, match="name a loss"):
+            train(model, np.eye(2), y)
 
 
 def test_a_final_sigmoid_is_not_applied_twice():

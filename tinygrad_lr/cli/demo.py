@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         f"Training the neuron on {len(X)} points ({args.data}): {args.steps} steps at rate {args.lr}",
         flush=True,
     )
-    neuron = tl.nn.Neuron(2, rng)
+    neuron = tl.nn.Neuron(2, rng=rng)
     descent = tl.optim.SGD(neuron.parameters(), args.lr)
     history = tl.nn.train(neuron, X, y, optimizer=descent, epochs=args.steps, batch_size=None, rng=rng)
     (w1, w2), b = neuron.weight.data, neuron.bias.item()

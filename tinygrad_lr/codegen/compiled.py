@@ -1,6 +1,7 @@
 """`compile`: trace a function once for each form of its arguments, and from then on run the written code."""
 
 import functools
+import warnings
 from types import MethodType
 from typing import Any
 
@@ -68,7 +69,7 @@ class Compiled:
 
     def __init__(self, f: Function) -> None:
         functools.update_wrapper(self, f, updated=())
-        self.f = f
+        self.f, self.misses = f, 0
         self.traces: tuple[Program, ...] = ()
 
     def __get__(self, instance: object, owner: type | None = None) -> Function:
@@ -86,18 +87,36 @@ class Compiled:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if mode.nested or mode.tracer:  # an outer transform needs the graph
             return self.f(*args, **kwargs)
-        if not mode.watcher:  # `detect_anomaly` needs to see each op
-            form: list[Any] = [mode.recording, *kwargs]
-            nodes: list[Node] = []
-            values = [_read(x, form, nodes) for x in ((*args, *kwargs.values()) if kwargs else args)]
-            for trace in (*self.traces, None):
-                if trace is None or (trace.form == form and trace.still_holds()):
-                    trace = trace or Program(self.f, args, kwargs, form)
-                    if not self.traces or trace is not self.traces[0]:
-                        self.traces = (trace, *(t for t in self.traces if t is not trace))[:MOST_TRACES]
-                    try:
-                        return trace.run(values, nodes)
-                    except BufferError:  # the code's own signal that it was written for other shapes
-                        continue
+        if mode.watcher:  # `detect_anomaly` needs to see each op
+            return self._eagerly(args, kwargs)
+        form: list[Any] = [mode.recording, *kwargs]
+        nodes: list[Node] = []
+        values = [_read(x, form, nodes) for x in ((*args, *kwargs.values()) if kwargs else args)]
+        for program in (*self.traces, None):
+            if program is None:
+                program = self._trace(args, kwargs, form)
+            elif program.form == form and program.still_holds():
+                self.misses = 0
+            else:
+                continue
+            if not self.traces or program is not self.traces[0]:
+                self.traces = (program, *(x for x in self.traces if x is not program))[:MOST_TRACES]
+            try:
+                return self.f(*args, **kwargs) if program.keeps_graph else program.run(values, nodes)
+            except BufferError:  # the code's own signal that a mask has picked another number of entries
+                continue
+        return self._eagerly(args, kwargs)  # even a new trace may not fit, if the mask is random
+
+    def _trace(self, args: Any, kwargs: Any, form: list[Any]) -> Program:
+        self.misses += 1
+        if self.misses == 3 * MOST_TRACES:
+            warnings.warn(
+                "this compiled function is traced again on every call, which is slower than not compiling: "
+                "a shape, an integer argument, or a variable or attribute that it can see keeps changing",
+                stacklevel=3,
+            )
+        return Program(self.f, args, kwargs, form)
+
+    def _eagerly(self, args: Any, kwargs: Any) -> Any:
         args, kwargs = tree_map(lambda x: as_node(x) if is_data(x) else x, (args, kwargs))
         return tree_map(lambda x: plain(x) if is_data(x) else x, self.f(*args, **kwargs))

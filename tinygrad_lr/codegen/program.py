@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.mode import mode
 from ..engine.node import Node, receive
 from ..engine.tensor import as_node
-from ..engine.transforms import Function
+from ..engine.transforms import Function, has_gradient
 from ..engine.tree import leaves, tree_map
 from ..nn.module import Module
 from ..symbolic.names import find_names
@@ -28,9 +28,12 @@ class Program:
             stand_ins, random_state = tree_map(tracer.stand_in, given), around.random_state()
             with mode.using(watcher=tracer, tracer=tracer), np.errstate(all="ignore"):
                 returned = f(*stand_ins[:n], **dict(zip(kwargs, stand_ins[n:], strict=True)))
-            _refuse_hidden_state(tracer, around, random_state)
-            if not Surroundings(roots).leaves_made_since(tracer.start):
+            stored = Surroundings(roots).nodes_made_since(tracer.start)
+            _refuse_hidden_state(tracer, around, random_state, stored)
+            if not any(node.requires_grad for node in stored):
                 break
+        # Arrays would cut the graph of a caller who passed nodes in and has yet to differentiate.
+        self.keeps_graph = not tracer.gradients and has_gradient(stand_ins) and has_gradient(returned)
         result = tree_map(lambda x: _returned(tracer, x), returned)
         terms = tree_map(lambda x: tracer.terms[x.birth] if isinstance(x, Node) else x, stand_ins)
         arguments = list(zip([*_parameter_names(f, n), *kwargs], terms, strict=True))
@@ -70,17 +73,17 @@ class Program:
         return result
 
 
-def _refuse_hidden_state(tracer: Tracer, around: Surroundings, random_state: bytes) -> None:
+def _refuse_hidden_state(
+    tracer: Tracer, around: Surroundings, random_state: bytes, stored: list[Node]
+) -> None:
     """Python runs only while tracing, so state that it carries from call to call would stand still."""
-    if around.random_state() != random_state:
-        raise TypeError(
-            "the function draws random numbers, which compiled code would repeat: "
-            "draw them outside and pass them in, or use nn.Dropout"
+    if around.random_state() != random_state or around.advances_an_iterator():
+        tracer.refuse(
+            "drawing random numbers or batches", "Draw them outside and pass them in, or use nn.Dropout"
         )
-    if any(not isinstance(x, Node) or x in tracer.captured for x in around.data_changed()):
-        raise TypeError(
-            "the function changes a number or an array outside itself, which compiled code would do "
-            "only once: take it as an argument and return the new one"
+    if around.numbers_changed() or any(node.birth in tracer.terms for node in stored):
+        tracer.refuse(
+            "storing a value outside the function", "Take the old one as an argument, and return the new"
         )
 
 

@@ -10,6 +10,7 @@ import random
 import sys
 import sysconfig
 from argparse import Namespace
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -17,8 +18,11 @@ from typing import Any
 
 import numpy as np
 
+from ..engine import ops
 from ..engine.node import Node
+from ..engine.op import Op
 from ..nn.module import Module
+from ..optim import Optimizer
 from .tracer import is_data
 
 Reader = Callable[[], Any]
@@ -44,12 +48,15 @@ class Surroundings:
         self.same: list[tuple[Reader, Any]] = []  # each must give the very same object
         self.equal: list[tuple[Reader, Any]] = []  # each must give an equal length, or equal bytes
         self.found = {id(x): x for x in roots}
+        self.names: set[str] = set()  # that the user's code mentions
         waiting = list(self.found.values())
         while waiting:
             for x in self._visit(waiting.pop()):
                 if id(x) not in self.found:
                     self.found[id(x)] = x
                     waiting.append(x)
+        if "lr" in self.names:  # otherwise a schedule would make every step trace again
+            self._watch(partial(getattr, x, "lr") for x in self.found.values() if isinstance(x, Optimizer))
 
     def _visit(self, x: Any) -> Iterator[Any]:
         """Note what can change in x, and give what it leads to."""
@@ -58,6 +65,11 @@ class Surroundings:
         elif isinstance(x, (list, dict)):
             self.equal.append((x.__len__, len(x)))
             yield from self._items(x, list(x) if isinstance(x, dict) else range(len(x)))
+        elif isinstance(x, (set, deque)):
+            self.equal.append((lambda: [*map(id, x)], [*map(id, x)]))
+            yield from x
+        elif isinstance(x, Op) and x not in ops.TABLE:
+            yield from (x.forward, x.vjps)
         elif isinstance(x, tuple):
             yield from x
         elif isinstance(x, MethodType):
@@ -85,6 +97,7 @@ class Surroundings:
         yield from self._watch(partial(_contents, cell) for cell in f.__closure__ or ())
         if _is_users(f.__globals__.get("__name__")):
             names, spaces = dict.fromkeys(_names(f.__code__)), [f.__globals__]
+            self.names.update(names)
             for space in spaces:  # grows by the user's own modules, as in `config.rate`
                 for x in self._items(space, [name for name in names if name in space]):
                     if isinstance(x, ModuleType) and _is_users(x.__name__) and id(x) not in self.found:
@@ -105,14 +118,19 @@ class Surroundings:
         generators = [x for x in self.found.values() if isinstance(x, kinds)]
         return pickle.dumps([generators, np.random.get_state(), random.getstate()])  # noqa: NPY002
 
-    def leaves_made_since(self, birth: int) -> bool:
-        nodes = [x for x in self.found.values() if isinstance(x, Node)]
-        return any(x.birth > birth and x.requires_grad and not x.op for x in nodes)
+    def nodes_made_since(self, birth: int) -> list[Node]:
+        return [x for x in self.found.values() if isinstance(x, Node) and x.birth > birth]
 
-    def data_changed(self) -> list[Any]:
-        """The floats, arrays and nodes that have been replaced or edited."""
-        replaced = [old for read, old in self.same if is_data(old) and not _holds(read, old, operator.is_)]
-        return replaced + [old for read, old in self.equal if isinstance(old, bytes) and read() != old]
+    def advances_an_iterator(self) -> bool:
+        return "next" in self.names and any(isinstance(x, Iterator) for x in self.found.values())
+
+    def numbers_changed(self) -> bool:
+        """Has a float or an array been edited, or replaced, or put in the place of a number?"""
+        replaced = [(old, read) for read, old in self.same if not _holds(read, old, operator.is_)]
+        return any(
+            _is_number(old) or (type(old) is int and _holds(read, old, lambda new, _: _is_number(new)))
+            for old, read in replaced
+        ) or any(isinstance(old, bytes) and read() != old for read, old in self.equal)
 
     def test(self) -> Callable[[], bool]:
         """A quick test that nothing has changed. What f itself changed, such as a log, is let be."""
@@ -129,6 +147,10 @@ class Surroundings:
                 return False
 
         return unchanged
+
+
+def _is_number(x: Any) -> bool:
+    return is_data(x) and not isinstance(x, Node)
 
 
 def _contents(cell: Any) -> Any:

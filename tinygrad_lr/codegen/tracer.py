@@ -9,6 +9,7 @@ from itertools import takewhile
 from types import FrameType
 from typing import Any, NoReturn
 
+from ..engine import ops
 from ..engine.anomaly import users_frames
 from ..engine.backward import backpropagate
 from ..engine.mode import no_grad
@@ -36,6 +37,8 @@ class Tracer(Tape):
         self.effects: list[dict[Node, Term] | Node | Callable[[], None]] = []
         self.stepped: set[Node] = set()
         self.results: set[Node] = set()  # stand-ins for inner nodes of the caller's graph
+        self.plain_arguments: set[Node] = set()  # stand-ins for plain arrays
+        self.plain: set[Node] = set()  # those, and what eager code would compute from them in NumPy alone
         self.frames: dict[FrameType, None] = {}  # kept, to name terms after their variables
         self.callers = set(users_frames())
 
@@ -46,6 +49,9 @@ class Tracer(Tape):
             self.results |= {node} if x.op else set()
         elif is_data(x):
             node = (Value if isinstance(x, float) else Tensor)(x, requires_grad=False)
+            if node.ndim:
+                self.plain_arguments.add(node)
+                self.plain.add(node)
         else:
             return x
         self.nodes.append(node)
@@ -56,14 +62,24 @@ class Tracer(Tape):
     def term(self, x: Data) -> Term:
         if isinstance(x, Node):
             if x in self.stepped:
-                self.refuse("using a parameter after optimizer.step()")
+                self.refuse("using a parameter after optimizer.step()", "Make the step last")
             if x.birth < self.start and x not in self.captured:
                 self.captured[x] = self.unknown(x, None)
         return super().term(x)
 
+    def all_plain(self, inputs: Sequence[Data]) -> bool:
+        """Then NumPy's rules for number types hold, and not the engine's."""
+        return all(x in self.plain for x in inputs if isinstance(x, Node))
+
     def forward(self, op: Op, inputs: Sequence[Data], static: Mapping[str, Any], result: Data) -> None:
         super().forward(op, inputs, static, result)
+        if op is ops.add and result.dtype == bool and not result.ndim:
+            self.refuse(
+                "adding two comparisons", "Python gives 2 where NumPy gives True: multiply one by 1.0"
+            )
         if not self.going_back:
+            if self.all_plain(inputs):
+                self.plain.add(result)
             self.nodes.append(result)
             fresh = takewhile(
                 lambda frame: frame not in self.callers and frame not in self.frames, users_frames()
@@ -71,7 +87,7 @@ class Tracer(Tape):
             self.frames.update(dict.fromkeys(fresh))
 
     def backward(self, node: Data, position: int, g: Data, share: Data, total: Data) -> None:
-        self.gradients[self.term(node.origin()[0][position])] = self.term(total)
+        self.gradients[self.term(node.origin().inputs[position])] = self.term(total)
 
     def check(self, test: Callable[..., None], inputs: Sequence[Data]) -> None:
         args = [self.term(x) for x in inputs]
@@ -87,7 +103,9 @@ class Tracer(Tape):
             grads = list(backpropagate(root, seed.astype(root.dtype)))
         for node, _ in grads:
             if node in self.results or (node.op and node.birth < self.start):
-                self.refuse("backward() through a result that was computed outside the function")
+                self.refuse(
+                    "backward() through a result that was computed outside", "Compute it inside the function"
+                )
         self.effects.append({node: self.term(g) for node, g in grads if node.birth < self.start_of_body})
 
     def set_grad(self, node: Node, clears: bool) -> None:
@@ -100,9 +118,8 @@ class Tracer(Tape):
         self.effects.append(action)
         self.stepped.update(changes)
 
-    def refuse(self, how: str) -> NoReturn:
-        raise TypeError(
-            f"{how} cannot be compiled, as the code would be right for this call's data alone. Choose "
-            "between values with tl.where, pass what you index as an argument or a Tensor, "
-            "and read values outside the function"
-        )
+    def refuse(self, how: str, advice: str | None = None) -> NoReturn:
+        if advice is None and ("data" in how or "grad" in how or "item" in how):
+            advice = "Compute on the nodes themselves, update them with optim.SGD, and read values outside"
+        advice = advice or "Choose with tl.where, and pass what you index as an argument or a Tensor"
+        raise TypeError(f"{how} cannot be compiled, as the code would be right for this call alone. {advice}")

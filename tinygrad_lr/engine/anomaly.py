@@ -30,6 +30,14 @@ def anomaly(result: Data, inputs: Sequence[Data]) -> str | None:
     return None if any(np.isinf(x).any() for x in inputs) else "inf"
 
 
+def bad_entries(result: Data, kind: str) -> str:
+    """Where in an array to look, since a preview may not show it."""
+    if np.size(result) < 2:
+        return ""
+    bad = np.argwhere(np.isnan(result) if kind == "nan" else np.isinf(result))
+    return f" ({len(bad):,} of {result.size:,} entries, first at {bad[0].tolist()})"
+
+
 def users_frames() -> Iterator[FrameType]:
     """The calls under way that are not this package's own, innermost first."""
     frame: FrameType | None = sys._getframe()
@@ -61,18 +69,21 @@ class _Detector(Watcher):
         self.lines[result.birth] = _users_line()
         values = [raw(x) for x in inputs]
         if not self.going_back and (kind := anomaly(result._data, values)):
+            where = bad_entries(result._data, kind)
             handed = any(np.isnan(x).any() for x in values)
             verb = "was handed, and passed on," if handed else "made"
-            self._stop(f"{_describe(op, inputs, values)} {verb} {kind} in the forward pass", result)
+            self._stop(f"{_describe(op, inputs, values)} {verb} {kind} in the forward pass{where}", result)
 
     def backward(self, node: Data, position: int, g: Data, share: Data, total: Data) -> None:
         if kind := anomaly(raw(total), [raw(g)]):
             inputs, values, _, _ = node.origin()
             what = f"the gradient of {_describe(node.op, inputs, values)} for input {position}"
-            self._stop(f"{what} made {kind} in the backward pass", node)
+            self._stop(f"{what} made {kind} in the backward pass{bad_entries(raw(total), kind)}", node)
 
     def _stop(self, message: str, node: Node) -> None:
         file, line = self.lines.get(node.birth) or _users_line()
+        if node.birth not in self.lines:
+            message += ". To see the op's own line, put the forward pass inside the block too"
         raise AnomalyError(
             f'{message}\n  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'
         )
@@ -89,6 +100,6 @@ def detect_anomaly() -> Iterator[None]:
     tinygrad_lr.engine.anomaly.AnomalyError: log(x=-1) made nan in the forward pass...
     """
     if mode.tracer:
-        mode.tracer.refuse("detect_anomaly()")
+        mode.tracer.refuse("detect_anomaly()", "Put the block around the call")
     with mode.using(watcher=_Detector()), np.errstate(all="ignore"):
         yield

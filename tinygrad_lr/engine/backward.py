@@ -41,14 +41,14 @@ def backpropagate(root: "Node", seed: Data, since: int = 0) -> Iterator[tuple["N
             root.pending = seed
             _add_ancestors(nodes, since)
             for node in nodes:
-                if plain and node.call is None:  # `_send_back`, unrolled for a flat scalar node
+                if node.call or not plain:
+                    _send_back(node, since, on_nodes)
+                else:  # the same, unrolled for the flat nodes of value.py
                     a, b = node.a, node.b
                     if a.birth >= since:
                         a.pending = a.pending + node.rules[0](node.pending, node.out, node.x, node.y)
                     if b.birth >= since:
                         b.pending = b.pending + node.rules[1](node.pending, node.out, node.x, node.y)
-                elif node.op:
-                    _send_back(node, node.op, since, on_nodes)
             return zip(nodes, [node.pending for node in nodes], strict=True)
         finally:
             if watcher:
@@ -67,8 +67,10 @@ def _add_ancestors(nodes: list["Node"], since: int) -> None:
     nodes.sort(key=operator.attrgetter("birth"), reverse=True)
 
 
-def _send_back(node: "Node", op: Op, since: int, on_nodes: bool) -> None:
+def _send_back(node: "Node", since: int, on_nodes: bool) -> None:
     """Add to each input its share of the node's gradient."""
+    if not (op := node.op):
+        return
     inputs, values, static, rules = node.call or node.origin()
     g, watcher = node.pending, mode.watcher
     arguments = node.arguments_as_nodes() if on_nodes else (node.out, *values)

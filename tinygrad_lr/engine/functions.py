@@ -20,8 +20,14 @@ Axis = int | tuple[int, ...] | None
 MOST_PARTS = 100
 
 
-def _array(x: Data) -> Data:
-    return x if isinstance(x, Operand) else np.asarray(x)
+def array_or_node(x: Data) -> Data:
+    """A list becomes an array, or a Tensor if it holds nodes."""
+    if isinstance(x, Operand):
+        return x
+    try:
+        return np.asarray(x)
+    except TypeError:  # a node refused to leave the graph
+        return stack(x)
 
 
 def _axes(x: Data, axis: Axis) -> ops.Axes:
@@ -36,7 +42,7 @@ def _integers(given: tuple[Any, ...]) -> tuple[int, ...]:
 
 
 def _reduce(op: Op, x: Data, axis: Axis, keepdims: bool) -> Data:
-    x = _array(x)
+    x = array_or_node(x)
     return op(x, axis=_axes(x, axis), keepdims=bool(keepdims))
 
 
@@ -64,7 +70,7 @@ def var(x: Data, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) ->
     >>> print(var([1, 3]), var([1, 3], ddof=1))
     1.0 2.0
     """
-    x = _array(x)
+    x = array_or_node(x)
     deviation = x - mean(x, axis, keepdims=True)
     n = ops.count(x, _axes(x, axis))
     return sum(deviation**2, axis, keepdims=keepdims) / (n - ddof if n > ddof else 0)
@@ -103,7 +109,7 @@ def softmax(x: Data, axis: Axis = -1) -> Data:
     >>> softmax([1000.0, 1000.0])
     array([0.5, 0.5])
     """
-    x = _array(x)
+    x = array_or_node(x)
     return ops.softmax(x, axis=_axes(x, axis))
 
 
@@ -113,7 +119,7 @@ def log_softmax(x: Data, axis: Axis = -1) -> Data:
     >>> log_softmax([0.0, -1000.0])
     array([    0., -1000.])
     """
-    x = _array(x)
+    x = array_or_node(x)
     return ops.log_softmax(x, axis=_axes(x, axis))
 
 
@@ -123,7 +129,7 @@ def argmax(x: Data, axis: int | None = None) -> Data:
     >>> argmax([[1, 5], [4, 3]], axis=1)
     array([1, 0])
     """
-    return ops.argmax(_array(x), axis=axis)
+    return ops.argmax(array_or_node(x), axis=axis)
 
 
 def clip(x: Data, a_min: Data = None, a_max: Data = None, *, min: Data = None, max: Data = None) -> Data:
@@ -143,7 +149,7 @@ def reshape(x: Data, shape: int | Iterable[int], *more: int) -> Data:
     >>> reshape([1, 2, 3, 4], (2, -1)).shape
     (2, 2)
     """
-    return ops.reshape(_array(x), shape=_integers((shape, *more)))
+    return ops.reshape(array_or_node(x), shape=_integers((shape, *more)))
 
 
 def transpose(x: Data, axes: int | Iterable[int] | None = None, *more: int) -> Data:
@@ -152,7 +158,7 @@ def transpose(x: Data, axes: int | Iterable[int] | None = None, *more: int) -> D
     >>> transpose(np.zeros((2, 3, 4)), (1, 0, 2)).shape
     (3, 2, 4)
     """
-    x = _array(x)
+    x = array_or_node(x)
     if axes is None:
         return ops.transpose(x, axes=tuple(range(x.ndim))[::-1])
     return ops.transpose(x, axes=_axes(x, _integers((axes, *more))))
@@ -164,7 +170,7 @@ def swapaxes(x: Data, axis1: int, axis2: int) -> Data:
     >>> swapaxes(np.zeros((2, 3, 4)), -1, -2).shape
     (2, 4, 3)
     """
-    x = _array(x)
+    x = array_or_node(x)
     axes = list(range(x.ndim))
     i, j = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
     axes[i], axes[j] = j, i
@@ -177,14 +183,14 @@ def broadcast_to(x: Data, shape: int | Iterable[int]) -> Data:
     >>> broadcast_to([1, 2], (2, 2)).tolist()
     [[1, 2], [1, 2]]
     """
-    x, shape = _array(x), _integers((shape,))
+    x, shape = array_or_node(x), _integers((shape,))
     if np.broadcast_shapes(x.shape, shape) != shape:
         raise ValueError(f"cannot broadcast shape {x.shape} to {shape}")
     return ops.broadcast_to(x, shape=shape)
 
 
 def _join(op: Op, arrays: Iterable[Data], axis: int, new_axes: int) -> Data:
-    parts = [_array(part) for part in arrays]
+    parts = [array_or_node(part) for part in arrays]
     if not parts:
         raise ValueError(f"{op.name} needs at least one array")
     axis = normalize_axis_index(axis, parts[0].ndim + new_axes)
@@ -216,7 +222,7 @@ def stack(arrays: Iterable[Data], axis: int = 0) -> Data:
 def index(x: Data, key: Any) -> Data:
     """`x[key]`: slices and integers are static, and index arrays are inputs."""
     parts = key if isinstance(key, tuple) else (key,)
-    is_array = [isinstance(part, Operand | np.ndarray | list | tuple | range) for part in parts]
+    is_array = [isinstance(part, (Operand, list, tuple, range)) or getattr(part, "ndim", 0) for part in parts]
     arrays = [part for part, array in zip(parts, is_array, strict=True) if array]
     static = tuple(ops.ARRAY if array else part for part, array in zip(parts, is_array, strict=True))
     return ops.index(x, *arrays, key=static)
@@ -224,10 +230,16 @@ def index(x: Data, key: Any) -> Data:
 
 def dot(a: Data, b: Data) -> Data:
     """`np.dot`, which up to two axes is `@`."""
-    a, b = _array(a), _array(b)
+    a, b = array_or_node(a), array_or_node(b)
     if a.ndim > 2 or b.ndim > 2:
         raise ValueError(f"np.dot takes at most two axes here, not shapes {a.shape} and {b.shape}: use @")
     return a @ b if a.ndim and b.ndim else a * b
+
+
+def _where(test: Data, *branches: Data) -> Data:
+    if len(branches) != 2:
+        raise TypeError("np.where on a node takes (test, a, b): to pick entries, index with the mask")
+    return ops.where(test, *branches)
 
 
 # What `np.f(node)` means, by the name of f.
@@ -241,13 +253,14 @@ FROM_NUMPY: dict[str, Callable[..., Data]] = {
     "negative": ops.neg,
     "power": ops.pow,
     "absolute": ops.abs,
-    "where": ops.where,
+    "where": _where,
     "amax": max,
     "amin": min,
     "dot": dot,
     "square": lambda x: x**2,
     "shape": lambda x: x.shape,
     "ndim": lambda x: x.ndim,
-    "zeros_like": lambda x: np.zeros(x.shape, x.dtype),
-    "ones_like": lambda x: np.ones(x.shape, x.dtype),
+    "size": lambda x: x.size,
+    "zeros_like": lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype),
+    "ones_like": lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype),
 }

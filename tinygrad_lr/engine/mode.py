@@ -24,7 +24,7 @@ class Mode(threading.local):
     recording = True  # do results remember how they were made?
     nested = False  # inside a transform, whose caller may differentiate the result again?
     watcher: Watcher | None = None
-    tracer: Any = None  # the watcher, while it is that of `compile`
+    tracer: Any = None  # the watcher, if it is `compile`'s, which is also told of what bypasses the ops
     plain = True  # recording and unwatched: the one test that the scalar shortcuts make
 
     @contextmanager

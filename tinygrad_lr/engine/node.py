@@ -7,7 +7,7 @@ afterwards, the gradient is that of the forward pass as it ran.
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,11 +18,16 @@ from .op import Data, Op, Rule
 from .precision import as_array
 from .spelling import Spelling
 
-# How a result was made: the inputs (nodes or plain constants), their values at the time, the
-# static keywords, and the position and rule of each input that gets a gradient.
-Call: TypeAlias = tuple[Sequence[Data], Sequence[Data], Mapping[str, Any], Sequence[tuple[int, Rule]]]
-
 clock = itertools.count(1)
+
+
+class Origin(NamedTuple):
+    """How a result was made."""
+
+    inputs: Sequence[Data]  # nodes, and plain constants
+    values: Sequence[Data]  # theirs, at the time
+    static: Mapping[str, Any]
+    rules: Sequence[tuple[int, Rule]]  # with its position, for each input that gets a gradient
 
 
 class Node(Spelling):
@@ -47,7 +52,7 @@ class Node(Spelling):
     layer: Any
     op: Op | None
     out: Data
-    call: Call | None
+    call: tuple[Any, Any, Any, Any] | None  # an Origin, as a bare tuple, which is quicker to make
     sources: Sequence["Node"]
     a: "Node"
     b: "Node"
@@ -89,8 +94,8 @@ class Node(Spelling):
         """
         if not self.requires_grad:
             raise ValueError(
-                "backward() was called on a constant: compute it, outside no_grad(), "
-                "from a Value or Tensor that has a gradient"
+                "backward() was called on a constant: compute it from a Value or Tensor that has a gradient, "
+                "outside no_grad(). With tl.compile, call backward() inside the compiled function"
             )
         if mode.tracer:
             mode.tracer.differentiate(self, seed)
@@ -117,14 +122,16 @@ class Node(Spelling):
         if mode.tracer:
             mode.tracer.check(test, (self, *others))
 
-    def origin(self) -> Call:
+    def origin(self) -> Origin:
         """How this node was made, whichever way that is stored."""
-        if self.call or not self.op:
-            return self.call or ((), (), {}, ())
+        if not self.op:
+            return Origin((), (), {}, ())
+        if self.call:
+            return Origin(*self.call)
         values = (self.x,) if self.y is None else (self.x, self.y)
         inputs = [x if node is NO_NODE else node for node, x in zip((self.a, self.b), values, strict=False)]
-        rules = self.op.rules(len(inputs))
-        return inputs, values, {}, [(i, r) for i, r in enumerate(rules) if r and isinstance(inputs[i], Node)]
+        rules = enumerate(self.op.rules(len(inputs)))
+        return Origin(inputs, values, {}, [(i, r) for i, r in rules if r and isinstance(inputs[i], Node)])
 
     def arguments_as_nodes(self) -> list[Data]:
         """`(out, *inputs)` for rules that are to build a graph."""

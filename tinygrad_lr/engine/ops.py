@@ -20,6 +20,11 @@ Axes = tuple[int, ...] | None
 # Arithmetic
 
 
+def _nonzero(x: Data) -> Data:
+    """For a logarithm or a quotient whose weight is 0 wherever x is, so that 0 * inf never comes up."""
+    return where(x == 0, 1.0, x)
+
+
 def _pow_base(g: Data, out: Data, a: Data, b: Data) -> Data:
     # b * a**(b - 1), except that a**0 is flat even at a = 0, where that formula is 0 * inf.
     if isinstance(b, (int, float)):
@@ -28,8 +33,7 @@ def _pow_base(g: Data, out: Data, a: Data, b: Data) -> Data:
 
 
 def _pow_exponent(g: Data, out: Data, a: Data, b: Data) -> Data:
-    # a**b * log(a), whose limit at a = 0 is 0.
-    return g * out * np.log(where(a == 0, 1.0, a))
+    return g * out * np.log(_nonzero(a))
 
 
 def _matmul_left(g: Data, out: Data, a: Data, b: Data) -> Data:
@@ -203,7 +207,7 @@ stack = Op(
 )
 
 # Shortcuts for nets. Each does the work of several ops above in one node, which takes about 40%
-# off a small net's step. The logistic loss also keeps its digits where z is large.
+# off a small net's step. The binary losses also stay exact where a prediction is all but certain.
 
 linear = Op(
     "linear",
@@ -215,6 +219,14 @@ logistic_loss = Op(
     kernels.logistic_loss,
     [lambda g, out, z, y: g / z.size * (sigmoid(z) - y), lambda g, out, z, y: -g / z.size * z],
 )
+log_loss = Op(
+    "log_loss",
+    kernels.log_loss,
+    [
+        lambda g, out, p, y: g / p.size * ((1 - y) / _nonzero(1 - p) - y / _nonzero(p)),
+        lambda g, out, p, y: g / p.size * (np.log(_nonzero(1 - p)) - np.log(_nonzero(p))),
+    ],
+)
 class_loss = Op(
     "class_loss",
     kernels.class_loss,
@@ -225,6 +237,8 @@ class_loss = Op(
 
 detach = Op("detach", lambda x: x, [None])
 sign = Op("sign", np.sign, [None])
+isnan = Op("isnan", np.isnan, [None])
+isfinite = Op("isfinite", np.isfinite, [None])
 argmax = Op("argmax", _method("argmax"), [None])
 less = Op("less", operator.lt, [None, None])
 less_equal = Op("less_equal", operator.le, [None, None])

@@ -27,17 +27,21 @@ def _operators(op: Op) -> tuple[Operator, Operator]:
     return lambda a, b: a._apply(op, (a, b), {}), lambda b, a: b._apply(op, (a, b), {})
 
 
-def _in_place(method: str) -> Operator:
-    """`x -= y` makes a new node, except on a parameter under `no_grad`, which it updates, as in PyTorch."""
+def _in_place(symbol: str, method: str) -> Operator:
+    """`x -= y` makes a new node. It refuses where the user may think that it changes the old one."""
 
-    def update(x: Data, y: Data) -> Data:
-        result = getattr(x, method)(y)
-        if x.op is None and x.requires_grad and not mode.recording:
-            x.data = result.data
-            return x
-        return result
+    def rebind(x: Data, y: Data) -> Data:
+        if not mode.plain:
+            if not mode.recording and x.requires_grad and not x.op and not isinstance(y, Operand):
+                raise TypeError(
+                    f"p {symbol}= step would make a new node and leave the parameter as it is: "
+                    f"write p.data {symbol}= step to update it, or p = p {symbol} step for the new node"
+                )
+            if mode.tracer and x in mode.tracer.plain_arguments:
+                mode.tracer.refuse(f"{symbol}= on an argument", "Return the new value")
+        return getattr(x, method)(y)
 
-    return update
+    return rebind
 
 
 def _equality(op: Op) -> Operator:
@@ -60,13 +64,14 @@ class Spelling(Operand):
     __matmul__, __rmatmul__ = _operators(ops.matmul)
     __and__, __rand__ = _operators(ops.bitwise_and)
     __or__, __ror__ = _operators(ops.bitwise_or)
-    __iadd__, __isub__ = _in_place("__add__"), _in_place("__sub__")
-    __imul__, __itruediv__ = _in_place("__mul__"), _in_place("__truediv__")
+    __iadd__, __isub__ = _in_place("+", "__add__"), _in_place("-", "__sub__")
+    __imul__, __itruediv__ = _in_place("*", "__mul__"), _in_place("/", "__truediv__")
     __neg__, __pos__, __abs__, __invert__ = _methods(ops.neg, ops.identity, ops.abs, ops.invert)
     __lt__, __le__, __gt__, __ge__ = _methods(ops.less, ops.less_equal, ops.greater, ops.greater_equal)
     __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
     __getitem__ = functions.index
     __hash__ = object.__hash__
+    __pandas_priority__ = 5000  # so that `series * node` is left to the node
 
     exp, log, log1p, sqrt = _methods(ops.exp, ops.log, ops.log1p, ops.sqrt)
     sin, cos, tanh = _methods(ops.sin, ops.cos, ops.tanh)
@@ -83,6 +88,14 @@ class Spelling(Operand):
     ndim = property(attrgetter("_data.ndim"))
     size = property(attrgetter("_data.size"))
     dtype = property(attrgetter("_data.dtype"))
+
+    def flatten(self) -> Data:
+        """The entries in one row."""
+        return functions.reshape(self, -1)
+
+    def squeeze(self, axis: functions.Axis = None) -> Data:
+        """Without its axes of length 1."""
+        return functions.reshape(self, self._data.squeeze(axis).shape)
 
     def astype(self, dtype: Data) -> Data:
         """The same values as another type. With a gradient, that is float32 or float64."""
@@ -134,6 +147,9 @@ class Spelling(Operand):
 
     def __int__(self) -> int:
         return int(self._constant("int()"))
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
 
     def __bool__(self) -> bool:
         return bool(self._read("a Python branch (if, and, or, max)"))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .functions import array_or_node
 from .mode import mode
 from .node import Node
 from .op import Data, Op
@@ -33,7 +34,7 @@ def apply(op: Op, inputs: Sequence[Data], static: Mapping[str, Any]) -> Data:
             value = kept[position] = values[position] = as_array(x)[()]
         if rule and value.dtype is not dtype:
             dtype, mixed = value.dtype, dtype is not None
-    if mixed:
+    if mixed and not (mode.tracer and mode.tracer.all_plain(kept)):
         leaders = [x for x in sources if isinstance(x, Tensor)] or sources
         if cast := in_one_precision(kept, op.rules(len(inputs)), leaders):
             return op(*cast, **static)
@@ -94,7 +95,10 @@ class Tensor(Node):
     @data.setter
     def data(self, data: Data) -> None:
         if data is not self._read("setting .data"):
-            self._data = as_array(self._fitting(data, ".data"), gradient=self.requires_grad)
+            dtype = (
+                FLOAT32 if self.dtype == FLOAT32 else None
+            )  # an update with a float64 rate must not widen it
+            self._data = as_array(self._fitting(data, ".data"), dtype, gradient=self.requires_grad)
 
     @property
     def grad(self) -> Data:
@@ -121,4 +125,6 @@ class Tensor(Node):
 
 def as_node(x: Data) -> Node:
     """A node as it is, and anything else as a constant."""
+    if isinstance(x, (list, tuple)):
+        x = array_or_node(x)
     return x if isinstance(x, Node) else Tensor(x, requires_grad=False)

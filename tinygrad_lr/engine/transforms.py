@@ -47,10 +47,12 @@ class _Linearized:
         positions = [argnums] if isinstance(argnums, int) else list(argnums)
         if not all(-len(args) <= i < len(args) for i in positions):
             raise TypeError(f"argnums is {argnums}, but the function got {len(args)} positional argument(s)")
+        self.given = leaves([args[i] for i in positions])
         self.in_graph = (
             mode.nested
             or mode.tracer is not None
-            or any(isinstance(x, Node) and x.requires_grad for x in leaves([args, kwargs]))
+            or any(isinstance(x, Node) for x in self.given)
+            or has_gradient([args, kwargs])
         )
         self.since, args = next(clock), list(args)
         with mode.using(recording=True, nested=True):
@@ -60,20 +62,41 @@ class _Linearized:
             self.out = tree_map(as_node, f(*args, **kwargs))
 
     def pull_back(self, out: Node, seed: Data) -> Any:
-        """The gradient of `out`, nested as the variables are."""
+        """The gradient of `out`, nested as the variables are. It is a graph if the seed is a node."""
         if self.in_graph and not isinstance(seed, Node):
             seed = type(out)(seed, requires_grad=False)
         grads = dict(backpropagate(out, seed, self.since)) if out.requires_grad else {}
-        return tree_map(lambda x: self._gradient(x, grads.get(x)), self.variables)
+        if out.requires_grad and not mode.nested and not any(x in grads for x in leaves(self.variables)):
+            self._refuse_bypass(out)
 
-    def _gradient(self, x: Node, g: Data) -> Data:
-        return self.result(type(x)(np.zeros_like(x), requires_grad=False) if g is None else g)
+        def gradient(x: Node) -> Data:
+            g = grads[x] if x in grads else type(x)(np.zeros_like(x), requires_grad=False)
+            return as_node(g) if isinstance(seed, Node) else plain(g)
 
-    def result(self, x: Data) -> Data:
+        return tree_map(gradient, self.variables)
+
+    def _refuse_bypass(self, out: Node) -> None:
+        """For `grad(lambda params: model(X))(model.parameters())` zero is right, and never meant."""
+        given, seen = {id(x._data) for x in self.given if isinstance(x, Node)}, {out}
+        waiting = [out] if given else []
+        while waiting:
+            found = {x for x in waiting.pop().origin().inputs if has_gradient(x)} - seen
+            seen |= found
+            waiting += found
+        if any(id(x._data) in given for x in seen):  # by data, which `compile`'s stand-ins share
+            raise ValueError(
+                "the function ignores its argument, and reaches the same nodes some other way: "
+                "compute with the argument, or for a model's own parameters call backward()"
+            )
+
+    def result(self, x: Node) -> Data:
         if not self.in_graph:
             return plain(x)
-        x = as_node(x)
         return x if mode.recording else x.detach()
+
+
+def has_gradient(tree: Any) -> bool:
+    return any(isinstance(x, Node) and x.requires_grad for x in leaves(tree))
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -120,7 +143,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
         def block(out: Node) -> Any:
             rows = [leaves(run.pull_back(out, _one_hot(out, entry))) for entry in np.ndindex(out.shape)]
             blocks = [
-                functions.stack([row[i] for row in rows]) if rows else run.result(np.zeros(0, x.dtype))
+                functions.stack([row[i] for row in rows]) if rows else np.zeros(0, x.dtype)
                 for i, x in enumerate(leaves(run.variables))
             ]
             shapes = [out.shape + x.shape for x in leaves(run.variables)]
@@ -163,16 +186,16 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
         raise ValueError(f"the tangents have shapes {given}, but the arguments have shapes {expected}")
     run = _Linearized(f, range(len(primals)), primals, {})
     along = leaves(_in_order_of(primals, tangents))
-    in_graph = run.in_graph or any(isinstance(v, Node) and v.requires_grad for v in along)
+    in_graph = run.in_graph or has_gradient(along)
 
-    def transposed(seed: Node, out: Node) -> Data:
-        return sum((g * v).sum() for g, v in zip(leaves(run.pull_back(out, seed)), along, strict=True))
+    def moved(out: Node) -> Data:
+        def transposed(u: Node) -> Data:
+            return sum((g * v).sum() for g, v in zip(leaves(run.pull_back(out, u)), along, strict=True))
 
-    run.in_graph = True
-    with mode.using(nested=in_graph):
-        moved = [grad(lambda u, out=out: transposed(u, out))(np.ones_like(out)) for out in leaves(run.out)]
-    run.in_graph = in_graph
-    return tree_map(run.result, run.out), refill(run.out, moved)
+        with mode.using(nested=in_graph):
+            return grad(transposed)(np.ones_like(out))
+
+    return tree_map(run.result, run.out), tree_map(moved, run.out)
 
 
 def _in_order_of(model: Any, tree: Any) -> Any:

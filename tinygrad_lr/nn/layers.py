@@ -41,7 +41,7 @@ class Neuron(Module):
     (array([0.9354, 0.4775]), array([1, 0]))
     """
 
-    def __init__(self, n_inputs: int, rng: Rng = None, *, dtype: DTypeLike = float) -> None:
+    def __init__(self, n_inputs: int, *, rng: Rng = None, dtype: DTypeLike = float) -> None:
         rng = np.random.default_rng(rng)
         self.weight = _uniform(n_inputs, (n_inputs,), rng, dtype)
         self.bias = _uniform(n_inputs, (), rng, dtype)
@@ -161,8 +161,10 @@ class MLP(Sequential):
         rng: Rng = None,
         dtype: DTypeLike = float,
     ) -> None:
-        if len(sizes) < 2:
-            raise ValueError(f"an MLP needs at least an input and an output width, as in [2, 1], not {sizes}")
+        if isinstance(sizes, int) or len(sizes) < 2:
+            raise ValueError(f"an MLP takes all its widths, input first, as in [2, 16, 1], not {sizes}")
+        if not isinstance(activation, type):
+            raise TypeError(f"the activation is a class, such as nn.Tanh, not {activation!r}")
         rng = np.random.default_rng(rng)
         layers: list[Module] = []
         for n_in, n_out in itertools.pairwise(sizes):

@@ -43,10 +43,6 @@ def _paired(prediction: Data, y: Data) -> tuple[Data, Data]:
     return prediction, y
 
 
-def _mean(losses: Data) -> Data:
-    return ops.mean(losses, axis=None, keepdims=False) if losses.ndim else losses
-
-
 def binary_cross_entropy(p: Data, y: Data) -> Data:
     """The mean of −log(the probability given to the true class).
 
@@ -56,8 +52,7 @@ def binary_cross_entropy(p: Data, y: Data) -> Data:
     p, y = _paired(p, y)
     y.check(check_unit_range)
     p.check(check_probabilities, y)
-    # Where p is 0 or 1 the check has shown that the infinite logarithm has weight 0, so it is left out.
-    return -_mean(y * ops.log(ops.where(p == 0, 1.0, p)) + (1 - y) * ops.log1p(-ops.where(p == 1, 0.0, p)))
+    return ops.log_loss(p, y)
 
 
 def binary_cross_entropy_with_logits(z: Data, y: Data) -> Data:
@@ -101,4 +96,5 @@ def mse_loss(prediction: Data, y: Data) -> Data:
     """
     prediction, y = _paired(prediction, y)
     y.check(check_finite)
-    return _mean((prediction - y) ** 2)
+    squares = (prediction - y) ** 2
+    return squares.mean() if squares.ndim else squares

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from ..engine.node import Node, clock
 from ..engine.op import Data
 from ..engine.precision import as_array
+from ..engine.tree import leaves
 
 
 class Module:
@@ -26,6 +28,24 @@ class Module:
     """
 
     training = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """`self.w = Tensor(a) * 0.1` is a result, and would be neither trained nor saved. Say so."""
+        super().__init_subclass__(**options)
+        if init := vars(cls).get("__init__"):
+
+            @wraps(init)
+            def checked(self: Module, *args: Any, **kwargs: Any) -> None:
+                init(self, *args, **kwargs)
+                for name, x in vars(self).items():
+                    for node in leaves(x):
+                        if isinstance(node, Node) and node.op:
+                            raise ValueError(
+                                f"{cls.__name__}.{name} holds the result of {node.op.name}, not a parameter: "
+                                "do the arithmetic first, as in Tensor(a * 0.1), or do it in forward"
+                            )
+
+            cls.__init__ = checked  # type: ignore[assignment, method-assign]
 
     def forward(self, *args: Any, **kwargs: Any) -> Data:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
@@ -52,11 +72,9 @@ class Module:
                 continue
             if isinstance(item, Module) or (isinstance(item, Node) and not item.op):
                 yield name, item
-            members = item.members() if isinstance(item, Module) else item
-            if isinstance(members, Mapping | list | tuple):
-                pairs = list(members.items() if isinstance(members, Mapping) else enumerate(members))
-                within = (*parents, id(item))
-                stack += [(f"{name}.{key}" if name else str(key), x, within) for key, x in reversed(pairs)]
+            within = (*parents, id(item))
+            for key, x in reversed(_members(item)):
+                stack.append((f"{name}.{key}" if name else str(key), x, within))
 
     def _once(self, kind: type) -> list[tuple[str, Any]]:
         first: dict[int, tuple[str, Any]] = {}
@@ -112,9 +130,9 @@ class Module:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take the values in `state`, keeping each leaf's type. On any mismatch, nothing changes."""
-        leaves, new = self._leaves(), dict[Any, NDArray[Any]]()
-        problems = [f"unexpected key {name!r}" for name in state if name not in leaves]
-        for name, leaf in leaves.items():
+        own, new = self._leaves(), dict[Any, NDArray[Any]]()
+        problems = [f"unexpected key {name!r}" for name in state if name not in own]
+        for name, leaf in own.items():
             if name in state:
                 value = as_array(np.asarray(state[name])).astype(leaf.dtype)
                 if value.shape != leaf.shape:
@@ -122,7 +140,7 @@ class Module:
                 elif not np.array_equal(new.get(leaf, value), value, equal_nan=True):
                     problems.append(f"{name!r} is shared in the model, but was given two different values")
                 new[leaf] = value
-        problems += [f"missing key {name!r}" for name, leaf in leaves.items() if leaf not in new]
+        problems += [f"missing key {name!r}" for name, leaf in own.items() if leaf not in new]
         if problems:
             raise ValueError(f"these weights do not fit this {type(self).__name__}: {'; '.join(problems)}")
         for leaf, value in new.items():
@@ -130,3 +148,17 @@ class Module:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {sum(p.size for p in self.parameters())} parameters>"
+
+
+def _members(item: Any) -> list[tuple[Any, Any]]:
+    """What a module, a container, or a plain object with `parameters()` as in micrograd, holds."""
+    if isinstance(item, Module):
+        item = item.members()
+    elif hasattr(item, "parameters") and not isinstance(item, type):
+        item = getattr(item, "__dict__", ())
+    pairs = (
+        item.items()
+        if isinstance(item, Mapping)
+        else enumerate(item if isinstance(item, (list, tuple)) else ())
+    )
+    return [(key, x) for key, x in pairs if type(x) not in (int, float, str, bool)]

@@ -20,6 +20,8 @@ def save(model: Module, path: PathLike) -> None:
     """
     import safetensors.numpy
 
+    if not isinstance(model, Module):
+        raise TypeError(f"save takes the model itself, not a {type(model).__name__}")
     write_atomically(path, safetensors.numpy.save(model.state_dict(), metadata={VERSION_KEY: VERSION}))
 
 

@@ -1,6 +1,7 @@
 """The training loop: shuffle, take a batch, measure the loss, step downhill."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 
 from ..datasets import Rng
 from ..engine import ops
-from ..engine.anomaly import AnomalyError
+from ..engine.anomaly import AnomalyError, detect_anomaly
 from ..engine.mode import mode, no_grad
-from ..engine.node import raw
+from ..engine.node import Node, raw
 from ..engine.op import Data
 from ..engine.precision import as_array
 from ..engine.tensor import Tensor, as_node
 from ..optim import Adam, Optimizer
+from .layers import Neuron
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy
 from .module import Module
 
@@ -100,6 +102,7 @@ def train(
             shown.update()
             if after_epoch:
                 after_epoch(epoch)
+    optimizer.zero_grad()  # or the caller's next backward() would add to the last batch's gradient
     return history
 
 
@@ -108,36 +111,49 @@ class _Descent:
 
     def __init__(self, optimizer: Optimizer, backward: Loss) -> None:
         self.optimizer, self.backward, self.steps = optimizer, backward, 0
-        self.good = [p._data for p in optimizer.params]
+        self.first = self.good = self._weights()
+        self.batches = deque[tuple[Data, Data]](maxlen=2)
+
+    def _weights(self) -> list[Data]:
+        return [p._data for p in self.optimizer.params]  # no copy: a step makes new arrays
+
+    def _restore(self, weights: list[Data]) -> None:
+        for p, array in zip(self.optimizer.params, weights, strict=True):
+            p._data = array
 
     def step(self, X: Data, y: Data) -> float:
         self.steps += 1
+        self.batches.append((X, y))
         self.optimizer.zero_grad()
         value: float = self.backward(X, y).item()
         if not math.isfinite(value):
             self._stop(f"the loss became {value}")
-        self.good = [p._data for p in self.optimizer.params]  # no copy: a step makes new arrays
+        self.good = self._weights()
         self.optimizer.step()
         return value
 
     def check_weights(self) -> None:
-        if not all(np.isfinite(p._data).all() for p in self.optimizer.params):
+        if not all(np.isfinite(weights).all() for weights in self._weights()):
             self._stop("a weight stopped being finite")
 
     def _stop(self, what: str) -> None:
-        params = self.optimizer.params
-        if self.steps == 1 or (self.steps == 2 and any(np.isnan(p._data).any() for p in params)):
-            cause = "an op outside its range, such as log(0): tl.detect_anomaly() names it"
-        else:
-            cause = f"too high a learning rate ({self.optimizer.lr:g}) or unscaled inputs: try a lower rate"
-        for p, weights in zip(params, self.good, strict=True):
-            p._data = weights
+        """If the latest batches fail with the starting weights too, then the steps are not to blame."""
+        cause = f"too high a learning rate ({self.optimizer.lr:g}) or unscaled inputs: try a lower rate"
+        self._restore(self.first)
+        try:
+            with detect_anomaly():
+                for batch in self.batches:
+                    self.backward(*batch)
+        except AnomalyError as anomaly:
+            cause = f"an op outside its range: {anomaly}"
+        finally:
+            self._restore(self.good)
         self.optimizer.zero_grad()
-        for state in self.optimizer.state:
+        for state in self.optimizer.state:  # its momentum has run away too
             state.clear()
         raise AnomalyError(
-            f"{what} at step {self.steps}. The likely cause is {cause}. "
-            "The model keeps its last finite weights"
+            f"{what} at step {self.steps}, and the model keeps its last finite weights. "
+            f"The likely cause is {cause}"
         )
 
 
@@ -154,34 +170,41 @@ def _examples(X: Data, y: Data, role: str) -> tuple[Data, Data]:
     return X, y
 
 
-def gives_probabilities(model: Callable[[Data], Data], X: NDArray[Any]) -> bool:
-    """Does the model end in a sigmoid or a softmax? Otherwise its outputs are logits."""
-    with mode.using(recording=True):  # the rows get a gradient, so that a frozen model leaves a graph too
+def output_kind(model: Callable[[Data], Data], X: NDArray[Any]) -> str | None:
+    """What the model gives, if its last op tells: "logits" or "probabilities"."""
+    # The rows get a gradient, so that a frozen model leaves a graph too.
+    with mode.using(recording=True), np.errstate(all="ignore"):
         out = as_node(model(Tensor(X[:2], requires_grad=X.dtype.kind == "f")))
     while out.op in (ops.reshape, ops.index):
         out = out.sources[0]
-    return out.op in (ops.sigmoid, ops.softmax)
+    if out.op in (ops.sigmoid, ops.softmax):
+        return "probabilities"
+    adds_a_bias = out.op is ops.add and any(isinstance(x, Node) and not x.op for x in out.origin().inputs)
+    return "logits" if adds_a_bias or out.op in (ops.linear, ops.matmul) else None
 
 
 def _objective(model: Module, loss: Loss | None, X: Data, y: Data) -> Loss:
     """The loss as a function of a batch."""
-    on_logits = loss in (None, binary_cross_entropy_with_logits, cross_entropy)
-    forward = model.logit if on_logits and callable(getattr(model, "logit", None)) else model  # type: ignore[attr-defined]
+    if loss not in (None, binary_cross_entropy_with_logits, cross_entropy):
+        return lambda X, y: loss(model(X), y)
+    forward = model.logit if isinstance(model, Neuron) and type(model).forward is Neuron.forward else model
     with model.in_mode(training=False):
-        squashed = on_logits and gives_probabilities(forward, X)
-    if loss is None and np.any(y != np.round(y.astype(float))):
-        raise ValueError("y does not hold class labels, so name a loss, such as loss=nn.mse_loss")
+        kind = output_kind(forward, X)
+    if loss is None and (kind is None or y.size != len(y) or np.any(y != np.round(y.astype(float)))):
+        raise ValueError(
+            "the default loss is for one class label per row, and a model that ends in a linear layer or "
+            "a sigmoid. So name a loss, such as loss=nn.mse_loss or loss=nn.binary_cross_entropy"
+        )
 
     def objective(X: Data, y: Data) -> Data:
         out = forward(X)
-        binary = loss is None and out.size == y.size
-        if squashed and not binary:
+        if loss is None and out.size == y.size:
+            binary = binary_cross_entropy_with_logits if kind == "logits" else binary_cross_entropy
+            return binary(out, y if y.shape == out.shape else y.reshape(out.shape))
+        if kind == "probabilities":
             raise ValueError(
                 "this loss takes logits, but the model ends in a sigmoid or softmax: remove that"
             )
-        if binary:
-            binary_loss = binary_cross_entropy if squashed else binary_cross_entropy_with_logits
-            return binary_loss(out, y.reshape(out.shape))
-        return loss(out, y) if loss else cross_entropy(out, y.astype(int))
+        return loss(out, y) if loss else cross_entropy(out, y.astype(int).reshape(-1))
 
     return objective

@@ -16,7 +16,7 @@ from ..engine.op import Data, Op
 
 # Ops that treat each entry on its own, and broadcast their inputs.
 ELEMENTWISE = {
-    *(ops.add, ops.sub, ops.mul, ops.div, ops.neg, ops.pow, ops.abs, ops.sign),
+    *(ops.add, ops.sub, ops.mul, ops.div, ops.neg, ops.pow, ops.abs, ops.sign, ops.isnan, ops.isfinite),
     *(ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos, ops.tanh),
     *(ops.sigmoid, ops.softplus, ops.logit, ops.relu, ops.maximum, ops.minimum, ops.clip, ops.where),
     *(ops.less, ops.less_equal, ops.greater, ops.greater_equal, ops.equal, ops.not_equal),

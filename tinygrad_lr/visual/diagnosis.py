@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine import ops
-from ..engine.anomaly import anomaly
+from ..engine.anomaly import anomaly, bad_entries
 from ..engine.node import Node
 from ..engine.op import Data
 from .graph import Graph, is_finite
@@ -29,9 +29,9 @@ def first_faults(graph: Graph, grads: Mapping[Node, Data]) -> list[Fault]:
 def _forward_faults(graph: Graph) -> Iterator[Fault]:
     for node in graph.nodes:
         value = graph.values[node]
-        kind = not is_finite(value) and anomaly(value, node.origin()[1])
+        kind = not is_finite(value) and anomaly(value, node.origin().values)
         if kind == "nan" or (kind and node.requires_grad):  # a constant -inf is how masks are made
-            yield Fault(node, "forward", f"first {kind} of the forward pass")
+            yield Fault(node, "forward", f"first {kind} of the forward pass{bad_entries(value, kind)}")
     if not is_finite(graph.values[graph.root]):  # then the infinity was no mask, and a constant brought it
         first = next(node for node in graph.nodes if not is_finite(graph.values[node]))
         yield Fault(first, "forward", "first inf of the forward pass")
@@ -46,7 +46,8 @@ def _backward_faults(graph: Graph, grads: Mapping[Node, Data]) -> Iterator[Fault
                 with np.errstate(all="ignore"):
                     share = rule(grads[node], node.out, *values, **static)
                 if kind := anomaly(share, []):
-                    yield Fault(node, "backward", f"sends back the first {kind} of the backward pass")
+                    where = bad_entries(share, kind)
+                    yield Fault(node, "backward", f"sends back the first {kind} of the backward pass{where}")
 
 
 def weak_gradient(node: Node) -> str | None:

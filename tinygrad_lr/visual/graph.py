@@ -24,6 +24,11 @@ def show(value: Data, most: int = 4) -> str:
     return f"[{', '.join(entries)}]"
 
 
+def _as_typed(constant: Data) -> str:
+    """In a formula 1.00001 must not read as 1, but a third needs no more than four digits."""
+    return f"{constant:g}" if float(f"{constant:g}") == constant else show(constant)
+
+
 def plural(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
@@ -96,7 +101,11 @@ class Graph:
             if not node.requires_grad and node.size > 1:
                 entries = self.values[node].ravel()
                 for name, x in arrays:
-                    if name[:1] != "_" and x.size == node.size and np.array_equal(x.ravel(), entries):
+                    if (
+                        name[:1] != "_"
+                        and node.shape in (x.shape, (*x.shape, 1))
+                        and np.array_equal(x.ravel(), entries)
+                    ):
                         found.setdefault(id(node), name)
         return found
 
@@ -131,10 +140,10 @@ class Graph:
         return names
 
     def operand(self, x: Data) -> Text:
-        return Text(self.names[x]) if isinstance(x, Node) else number(show(x))
+        return Text(self.names[x]) if isinstance(x, Node) else number(_as_typed(x))
 
     def formula(self, node: Node, operands: Sequence[Text] | None = None) -> str:
         """How a result is computed, in its inputs' names unless other `operands` are given."""
         assert node.op
         operands = operands or [self.operand(x) for x in self.inputs[node]]
-        return Notation().write(node.op, operands, node.origin()[2]).text
+        return Notation().write(node.op, operands, node.origin().static).text

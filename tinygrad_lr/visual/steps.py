@@ -15,8 +15,8 @@ from ..engine.node import Node
 from ..engine.op import Data, Rule
 from ..symbolic.notation import OR, POWER, Text, number
 from ..symbolic.terms import ELEMENTWISE
-from .formulas import Formula
 from .graph import Graph, show
+from .rules import Formula
 
 Rows = list[tuple[str, str]]  # what a line shows, and the line
 
@@ -53,7 +53,7 @@ class _Listener(Watcher):
 
     def backward(self, node: Data, position: int, g: Data, share: Data, total: Data) -> None:
         self.sent.setdefault(node, []).append(
-            Contribution(node.origin()[0][position], position, share, total)
+            Contribution(node.origin().inputs[position], position, share, total)
         )
 
 
@@ -90,7 +90,7 @@ class Story:
         self.steps = [*(self._forward(node) for node in graph.nodes if node.op), self._start(), *backward]
 
     def _forward(self, node: Node) -> Step:
-        name, values = self.names[node], node.origin()[1]
+        name, values = self.names[node], node.origin().values
         worked = self.graph.formula(node, [_numbers(x) for x in values])
         if node.ndim or any(map(np.ndim, values)):
             rows = [("shapes", f"{worked} -> {node.shape}"), *self.copies.get(node, [])]
@@ -114,7 +114,7 @@ class Story:
         if users:
             reason = f"every use of {name} ({_listed(users)}) has sent its contribution, so this is complete"
             rows.append(("why now", reason))
-        rules = dict(node.origin()[3])
+        rules = dict(node.origin().rules)
         for c in contributions:
             c.title = f"to {self.names[c.target]}"
             c.title += f" ({c.nth} of {c.count} contributions)" if c.count > 1 else ""
@@ -155,7 +155,7 @@ class Story:
         else:
             formula = Formula(rule, [g, node.out, *values], [True, *named], static)
             rows = [("rule", f"{(formula.write(names) or opaque).text}, where g = {name}.grad")]
-            if (shapes := formula.write(numbers)) and formula.steps:
+            if any(term.op is ops.matmul for term in formula.steps) and (shapes := formula.write(numbers)):
                 rows.append(("shapes", f"{shapes.text} -> {np.shape(share)}"))
         own, spread = np.shape(values[c.position]), np.shape(share)
         if np.size(share) > np.size(values[c.position]):
