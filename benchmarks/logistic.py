@@ -1,10 +1,9 @@
-"""`logistic.fit` against scikit-learn's solvers, statsmodels and glum: `python -m benchmarks.logistic`.
+"""`logistic.fit` against scikit-learn's solvers, statsmodels and glum.
 
 A peer counts only if it reaches our coefficients to 1e-6, and it runs at the loosest tolerance that
 does. Our time includes standard errors, which the peers are not asked for.
 """
 
-import argparse
 import statistics
 import time
 import tracemalloc
@@ -95,12 +94,12 @@ def extra_memory(X, y):
     return peak / X.nbytes
 
 
-def main(sizes=SIZES):
+def main():
     print("| rows × columns | scaling | ours (ms) | fastest peer | its time (ms) | ratio |")
     print("|---|---|---:|---|---:|---:|")
     ratios = []
     with warnings.catch_warnings(action="ignore"):
-        for n, p in sizes:
+        for n, p in SIZES:
             for scaling in ("good", "bad"):
                 X, y = problem(n, p, scaling == "bad")
                 times = race(X[:TRIAL_ROWS], y[:TRIAL_ROWS], PEERS)
@@ -115,6 +114,4 @@ def main(sizes=SIZES):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="run only the two smallest sizes")
-    main(SIZES[:2] if parser.parse_args().quick else SIZES)
+    main()

@@ -60,7 +60,7 @@ def backpropagate(root: "Node", seed: Data, since: int = 0) -> Iterator[tuple["N
 def _add_ancestors(nodes: list["Node"], since: int) -> None:
     """Extend the list to every node that gets a gradient, youngest first."""
     for node in nodes:  # the list grows as it is read
-        for source in (node.a, node.b) if node.call is None else node.sources:
+        for source in node.sources if node.call else (node.a, node.b):
             if source.pending is None and source.birth >= since:
                 source.pending = NOTHING_YET
                 nodes.append(source)

@@ -23,7 +23,7 @@ def logit(p: Data) -> Data:
 
 
 def relu(x: Data) -> Data:
-    return np.maximum(x, 0)
+    return np.maximum(x, 0.0)
 
 
 def softmax(x: Data, axis: Data) -> Data:

@@ -125,6 +125,7 @@ class Tensor(Node):
 
 def as_node(x: Data) -> Node:
     """A node as it is, and anything else as a constant."""
-    if isinstance(x, (list, tuple)):
-        x = array_or_node(x)
-    return x if isinstance(x, Node) else Tensor(x, requires_grad=False)
+    if isinstance(x, Node):
+        return x
+    x = array_or_node(x) if isinstance(x, (list, tuple)) else x
+    return x if isinstance(x, Node) else Tensor.holding(as_array(x))

@@ -54,7 +54,7 @@ class Module:
         start = next(clock)
         result = self.forward(*args, **kwargs)
         # The nodes born between two ticks of the clock are this call's, which lets pictures group them.
-        for node in result if type(result) in (list, tuple) else (result,):
+        for node in (result,) if isinstance(result, Node) else leaves(result):
             if isinstance(node, Node) and node.op and node.birth > start:
                 node.layer = (self, start, next(clock), node.layer)
         return result

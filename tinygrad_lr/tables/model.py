@@ -1,4 +1,4 @@
-"""A fitted model as a JSON file, and its predictions for a new table. docs/model-file.md has the format."""
+"""A fitted model as a JSON file, and its predictions for a new table. docs/formats.md has the format."""
 
 import json
 import math

@@ -138,9 +138,9 @@ def _names(header: Row, wanted: set[str]) -> list[str]:
             f"the file has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}: delete some"
         )
     if not names or (any(map(marks_of, names)) and all(map(marks_of, wanted.intersection(map(key, names))))):
+        lacking = f", and no line names the column {min(wanted)!r}" if wanted else ""
         raise ValueError(
-            f"line {line} looks like data, and no line names the column {min(wanted)!r}: "
-            "the file needs a header, a first line of column names"
+            f"line {line} looks like data{lacking}: the file needs a header, a first line of column names"
         )
     return names
 
