@@ -109,6 +109,11 @@ def test_a_large_graph_is_folded_says_so_and_keeps_its_first_nan_in_sight():
     assert any("log(" in heading and "first nan" in text for heading, text in seen.items())
 
 
+def test_a_deep_net_is_folded_by_its_largest_parts():
+    model = nn.Sequential(*(nn.MLP([2] * 6) for _ in range(4)))
+    assert set(boxes(tl.draw(model(np.ones((3, 2)))))) == {"c1", *(f"model.{i}: MLP" for i in range(4))}
+
+
 def test_faults_and_weak_gradients_are_pointed_out():
     x = Value(0.0)
     root, flat, dead, alive = x.sqrt(), (x + 9).sigmoid(), (x - 1).relu(), (x + 1).relu().sigmoid()

@@ -116,7 +116,9 @@ def _readable(graph: Graph, boxes: dict[Node, Box], max_nodes: int) -> bool:
         column[target] = max(column.get(target, 0), column.get(source, 0) + 1)
     for source, _, target in links:
         length += column[target] - column.setdefault(source, column[target] - 1)
-    return length <= 10 * max_nodes
+    # A graph that has to be folded anyway should not come out as a long thin strip.
+    is_strip = len(graph.nodes) > max_nodes and max(column.values(), default=0) > max_nodes // 4
+    return length <= 10 * max_nodes and not is_strip
 
 
 def arrows(graph: Graph, boxes: dict[Node, Box]) -> list[tuple[Box, int, Box]]:

@@ -191,7 +191,7 @@ $("zoom-out").onclick = () => zoom(1 / 1.3);
 $("fit").onclick = fit;
 
 svg.insertAdjacentHTML("afterbegin", '<marker id="reverse" viewBox="0 0 10 10" refX="2" refY="5" markerWidth="4" markerHeight="4" orient="auto"><path d="M10 0 0 5 10 10z" data-fill="grad"/></marker>');
-document.querySelector("main").classList.toggle("wide", whole.width > 2.1 * whole.height);
+document.querySelector("main").classList.toggle("wide", whole.width > 2.6 * whole.height);
 new ResizeObserver(() => {
   // Fit the whole picture if it can still be read. Otherwise start at its left, and follow the steps.
   fit();
