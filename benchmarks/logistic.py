@@ -5,6 +5,9 @@ does. Our time includes standard errors, which the peers are not asked for.
 """
 
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 import tracemalloc
 import warnings
@@ -94,6 +97,19 @@ def extra_memory(X, y):
     return peak / X.nbytes
 
 
+def command_seconds(n, p):
+    """The `fit` command on a CSV file, from start to exit."""
+    with tempfile.TemporaryDirectory() as folder:
+        header = ",".join([*(f"x{j}" for j in range(p)), "y"])
+        np.savetxt(
+            f"{folder}/a.csv", np.column_stack(problem(n, p, False)), "%.5g", ",", header=header, comments=""
+        )
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "tinygrad_lr", "fit", f"{folder}/a.csv", "--target", "y"]
+        subprocess.run(command, capture_output=True, check=True)
+        return time.perf_counter() - start
+
+
 def main():
     print("| rows × columns | scaling | ours (ms) | fastest peer | its time (ms) | ratio |")
     print("|---|---|---:|---|---:|---:|")
@@ -111,6 +127,7 @@ def main():
                 print(f"| {n:,} × {p} | {scaling} | {cells} |", flush=True)
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x.")
     print(f"Extra memory at {n:,} × {p}: {extra_memory(X, y):.2f} copies of X.")
+    print(f"`tinygrad-lr fit` on a file of 1,000,000 × 10: {command_seconds(1_000_000, 10):.0f} s.")
 
 
 if __name__ == "__main__":

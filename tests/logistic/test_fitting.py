@@ -203,3 +203,24 @@ def test_fitting_imports_only_numpy():
         "print({'pandas', 'sklearn', 'scipy', 'tqdm', 'tinygrad_lr.tables'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_sorted_frame_is_not_paired_with_unsorted_labels():
+    X, y = problem()
+    X, y = pd.DataFrame(X), pd.Series(y)
+    fit = logistic.fit(X, y)
+    for call in (logistic.fit, lambda X, y: fit.evaluate(X, y, held_out=False)):
+        with pytest.raises(ValueError, match="different orders"):
+            call(X.sort_values(0), y)
+
+
+def test_columns_collinear_up_to_float32_rounding_are_left_out():
+    X, y = problem()
+    celsius = 20 + 5.1 * X[:, 0]
+    assert logistic.fit(np.float32([celsius, celsius + 273.15]).T, y).left_out == {"x2": "collinear"}
+
+
+@pytest.mark.parametrize("labels", [["NonFraud", "Fraud"], ["NoDefault", "Default"], ["-", "+"]])
+def test_a_negation_is_class_0(labels):
+    X, y = problem()
+    assert logistic.fit(X, np.array(labels)[y]).classes.tolist() == labels

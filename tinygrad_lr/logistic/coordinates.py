@@ -38,7 +38,7 @@ def centred(X: Floats, centre: Floats) -> Floats:
     return columns.T
 
 
-def choose_coordinates(X: Floats, l2_per_row: float) -> Coordinates:
+def choose_coordinates(X: Floats, l2_per_row: float, rounding: float = 1e-15) -> Coordinates:
     """Columns that are independent in a sample are so in the whole table, so a sample often does."""
     p = X.shape[1]
     for sample in (X[:: max(1, len(X) // (128 + 4 * p))], X):
@@ -46,7 +46,7 @@ def choose_coordinates(X: Floats, l2_per_row: float) -> Coordinates:
         scale = np.concatenate([[1.0], np.where(spread, spread, 1.0)])
         offset = np.abs(centre) / scale[1:]
         R = _triangle(sample, centre, scale, np.sqrt(l2_per_row) * (spread > 0))
-        kept = _independent(R, floors=COLLINEAR + 1e-15 * np.concatenate([[0.0], offset]))
+        kept = _independent(R, floors=COLLINEAR + rounding * np.concatenate([[0.0], offset + 1]))
         if len(kept) > p or len(sample) == len(X):
             break
     basis = np.zeros((p + 1, len(kept)))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..engine import ops
+from .coordinates import choose_coordinates
 from .design import design_for
 from .firth import firth, separating_columns
-from .inputs import as_labels, as_matrix, as_weights, column_names, two_classes
+from .inputs import as_labels, as_matrix, as_weights, check_aligned, column_names, rounding_of, two_classes
 from .newton import NotConverged, Separated, covariance_root, newton
 from .result import Fit, Term
 
@@ -42,6 +43,8 @@ def fit(
     """
     if not 0 <= l2 < np.inf:
         raise ValueError(f"l2 must be a finite number, 0 or more, not {l2}")
+    check_aligned(X, y, sample_weight)
+    rounding = rounding_of(X)
     named = names is not None or column_names(X) is not None
     X, names = as_matrix(X, names)
     if len(names) > MOST_COLUMNS:
@@ -54,7 +57,8 @@ def fit(
     method, separating = "newton", []
     try:
         with np.errstate(over="raise", invalid="raise", under="ignore"):
-            design = design_for(X, 1.0 - 2.0 * (labels == classes[1]), weights, l2)
+            coordinates = choose_coordinates(X, l2 / weights.sum(), rounding)
+            design = design_for(X, 1.0 - 2.0 * (labels == classes[1]), weights, l2, coordinates)
             design.after_step = after_step
             try:
                 optimum = newton(design)

@@ -1,5 +1,6 @@
 """What the user gave, as checked arrays: rows of numbers, two classes, and weights."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ from ..engine.node import Node
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 
-NEGATION = re.compile(r"(no|not|non|sin|false|falso|negativ[eo])(\b|_)")
+NEGATION = re.compile(r"(no|not|non|sin|false|falso|negativ[eo])(\b|_)|-$")
 
 
 def _array(data: Any) -> NDArray[Any]:
@@ -54,6 +55,20 @@ def as_matrix(X: Any, names: Sequence[str] | None = None) -> tuple[Floats, list[
     return X, names
 
 
+def check_aligned(*columns: Any) -> None:
+    """Rows are paired by position, which is wrong if a data frame was sorted and its labels were not."""
+    indices = [x.index for x in columns if hasattr(x, "iloc")]
+    for first, other in itertools.pairwise(indices):
+        if not first.equals(other) and set(first) == set(other):
+            raise ValueError("X, y or the weights hold the same rows in different orders: use y.loc[X.index]")
+
+
+def rounding_of(X: Any) -> float:
+    """How far, as a share of its size, a number may be from the one that was meant."""
+    dtypes = X.dtypes if hasattr(X, "columns") else [getattr(X, "dtype", None)]
+    return 2e-7 if any(dtype == np.float32 for dtype in dtypes) else 1e-15
+
+
 def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
     """One label for each row, none of them missing."""
     y = _array(y)
@@ -93,7 +108,9 @@ def label_order(label: Any) -> tuple[int, Any]:
     try:
         return 0, float(label)
     except (TypeError, ValueError):
-        word = str(label).strip().casefold()
+        word = re.sub(
+            r"(?<=[a-z])(?=[A-Z][a-z])", " ", str(label).strip()
+        ).casefold()  # NonFraud is two words
         return 1 if NEGATION.match(word) else 2, word
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..engine import ops
 from ..nn import Neuron
-from .inputs import Floats, as_labels, as_matrix, as_weights, column_names
+from .inputs import Floats, as_labels, as_matrix, as_weights, check_aligned, column_names
 from .scores import Scores, is_positive
 
 
@@ -106,6 +106,7 @@ class Fit:
         self, X: Any, y: Any, threshold: float = 0.5, *, held_out: bool, sample_weight: Any = None
     ) -> Scores:
         """How well these rows are classified. `held_out` says whether the fit was made without them."""
+        check_aligned(X, y, sample_weight)
         p = self.predict_proba(X)
         labels = as_labels(y, len(p))
         zeros, ones = labels == self.classes[0], labels == self.classes[1]

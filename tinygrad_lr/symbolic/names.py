@@ -10,13 +10,18 @@ from ..nn.module import Module
 MOST_ITEMS = 1000  # of one list or dict: a longer one holds data, not parameters
 
 
+def is_variable(name: str) -> bool:
+    """Notebooks and test runners keep values of their own under names such as _3 and @py_assert1."""
+    return name.isidentifier() and not name.startswith("_")
+
+
 def find_names(namespaces: Iterable[Mapping[str, Any]], modules: Iterable[Module] = ()) -> dict[int, str]:
     """Names for nodes and modules, by `id`.
 
     Best is a parameter's place in its module (`model.0.weight`), then a variable, then a place
     in a list or dict (`w[0]`). The `modules` that no variable holds are named after their class.
     """
-    variables = [(name, x) for space in namespaces for name, x in list(space.items()) if name[:1] != "_"]
+    variables = [(name, x) for space in namespaces for name, x in list(space.items()) if is_variable(name)]
     names: dict[int, str] = {}
     owners = [(name, x) for name, x in variables if isinstance(x, Module) and name != "self"]
     owners += [(type(x).__name__.lower(), x) for x in modules]

@@ -16,8 +16,16 @@ def _number(mark: str) -> re.Pattern[str]:
 
 NUMBER = {mark: _number(mark) for mark in ".,"}
 AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d?\d?[.,]\d\d\d")  # 1,234 is a number with either mark
-AMOUNT = re.compile(r"[-+($€£ ]*\d[\d., ]*[-)%$€£ ]*|[-+]?\d+[.,]\d+ ?[^\d\s]+")  # $5, 12%, (3), 1.5 kg
-DATE = re.compile(r"(\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,10})\2\d{1,4}|\d\d?:\d\d)([ T:].*)?")
+CURRENCY = r"[a-z]{0,2}[$€£¥]|s/\.?|usd|eur|gbp|mxn|cop|ars|clp"
+UNIT = r"%|[kmc]?[gml]|lbs?|h|min|°[cf]?"
+AMOUNT = re.compile(  # $5, 12%, (3), 60 kg, 1.5 hours
+    rf"[-+( ]*({CURRENCY})?[-( ]*\d[\d., ]*({CURRENCY}|{UNIT})?[-) ]*|[-+]?\d+[.,]\d+ ?[^\d\s]+",
+    re.IGNORECASE,
+)
+MONTH = r"(jan|ene|feb|mar|a[pb]r|may|ju[nl]|aug|ago|se[pt]|oct|nov|d[ei]c)[a-z]*\.?"
+DAY = rf"\d{{1,4}}([-/. ])(\d\d?|{MONTH})\2\d{{1,4}}|{MONTH} \d\d?,? \d{{4}}|\d\d? de {MONTH} del? \d{{4}}"
+DATE = re.compile(rf"({DAY}|\d\d?:\d\d)([ T:].*)?", re.IGNORECASE)
+SAME = {"sí": "si", "verdadero": "true", "falso": "false"}
 
 
 def tidy(text: str) -> str:
@@ -34,7 +42,7 @@ def key(text: str) -> str:
     word = unicodedata.normalize("NFKC", tidy(text)).casefold()
     if re.fullmatch(r"[-+]?\d{1,20}([.,]\d{1,8})?", word) and not AMBIGUOUS.fullmatch(word):
         return f"{Decimal(word.replace(',', '.')).normalize():f}"
-    return "si" if word == "sí" else word
+    return SAME.get(word, word)
 
 
 def marks_of(cell: str) -> list[str]:

@@ -79,8 +79,8 @@ def choose(
             left_out[column.name or f"column {j + 1}"] = reason
         else:
             table.find(column.name)  # which refuses a name that is used twice
-            kept[column.name] = column.numbers(decimal) if numeric else column
-            absent[column.name] = column.codes < 0
+            kept[column.name] = read = column.numbers(decimal) if numeric else column
+            absent[column.name] = column.codes < 0 if isinstance(read, Column) else np.isnan(read)
     if not kept:
         reasons = "".join(f"; {name!r} {why}" for name, why in left_out.items())
         raise ValueError(

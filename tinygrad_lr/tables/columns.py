@@ -18,7 +18,7 @@ class Column:
     """Each distinct `value` once, in order of appearance, and each row's `code`: its value's index, or -1."""
 
     def __init__(self, table: Table, position: int, missing: Collection[str] = ()) -> None:
-        self.table, self.name = table, table.names[position]
+        self.table, self.name, self.missing = table, table.names[position], missing
         cells = list(map(str.strip, table.cells[:, position].tolist()))
         distinct, own = dict.fromkeys(cells, -1), set(map(key, missing))
         self.values = [v for v in distinct if v.lower() not in MISSING and not (own and key(v) in own)]
@@ -41,14 +41,17 @@ class Column:
         numbers = np.append(to_floats(self.values, mark), np.nan)
         if np.isinf(numbers).any():
             raise ValueError(f"{self.cell(self.values[np.isinf(numbers).argmax()])}, which is too large")
-        return numbers[self.codes]
+        # By value, now that the mark is known: the marker -999 is also the cell -999.000.
+        markers = to_floats([text for text in self.missing if mark in marks_of(text)], mark)
+        return np.where(np.isin(numbers, markers), np.nan, numbers)[self.codes]
 
     def _decimal_mark(self) -> str:
         """The mark that this column shows, or else the rest of the file. 1,234 alone shows nothing."""
         marked = (value for value in self.values if "." in value or "," in value)
         shown = _marks_shown(list(itertools.islice(itertools.filterfalse(AMBIGUOUS.fullmatch, marked), 100)))
         doubtful = list(filter(AMBIGUOUS.fullmatch, self.values))
-        if doubtful and not shown:
+        # 950 beside 1.200 hints at thousands, which outweighs whatever other columns show.
+        if doubtful and not shown and not any(len(v) == 3 and v.isdecimal() for v in self.values):
             elsewhere = set(_marks_shown([cell.strip() for cell in self.table.cells[:1000].flat]))
             if not elsewhere and self.table.separator in ", ":  # decimal commas come with ; or tabs
                 elsewhere = {"."}

@@ -9,8 +9,12 @@ from .columns import Column
 
 # These are searched for in a column's name, once that is in lower case and split into words.
 IDENTIFIER = re.compile(r"\b(id|uuid|dni|identifier|identificador|rownames|unnamed)\b")
-CODE = re.compile(r"^(c[oó]digo|nro|folio|index$)|(code|number|phone|tel[eé]fono|(user|customer|patient)id)$")
+CODE = re.compile(
+    r"^(c[oó]digo|c[eé]dula|nro|folio|(index|n[oº°]?\.?|#)$)"
+    r"|(code|number|phone|tel[eé]fono|(user|customer|patient|passenger)id)$"
+)
 DAY = re.compile(r"\b(date|fecha|timestamp)\b")
+DAY_NUMBER = re.compile(r"[2-5]\d{4}(\.\d+)?|\d{8,}(\.0)?")  # a spreadsheet's 45292, 20240101, or Unix time
 
 
 def _sample(column: Column) -> list[str]:
@@ -38,10 +42,14 @@ def unusable(column: Column, numeric: bool, alone: bool) -> str | None:
         return "has no name"
     if serial and not alone and _counts_rows(column.values):
         return "is a row counter"
-    if (distinct > 2 and IDENTIFIER.search(words)) or (serial and CODE.search(words)):
+    few_labels = not numeric and distinct <= min(10, filled / 2)  # such as "ID type"
+    if (distinct > 2 and not few_labels and IDENTIFIER.search(words)) or (serial and CODE.search(words)):
         return "is an identifier"
-    dates = [DAY.search(words) and len(v) >= 5 if numeric else DATE.fullmatch(v) for v in sample]
-    if 2 * sum(map(bool, dates)) > len(sample):  # a spreadsheet may save a date as a number, such as 45292
+    if numeric:
+        dated = bool(DAY.search(words)) and all(map(DAY_NUMBER.fullmatch, sample))
+    else:
+        dated = 2 * sum(bool(DATE.fullmatch(v)) for v in sample) > len(sample)
+    if dated:
         return "holds dates or times"
     if not numeric and (distinct == filled or distinct > max(10, filled / 2)):
         return "is free text or an identifier"

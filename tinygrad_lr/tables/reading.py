@@ -124,9 +124,13 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
         raise ValueError(f"line {line} cannot be read ({error}): check its quotation marks") from None
 
 
-def _likeness(cells: list[str], wanted: set[str]) -> tuple[int, int]:
-    """How like a header a row is. A title may repeat a name, but fills only one cell."""
-    return len(wanted.intersection(map(key, cells))), min(2, sum(bool(cell.strip()) for cell in cells))
+def _likeness(cells: list[str], wanted: set[str]) -> tuple[int, int, bool]:
+    """How like a header a row is. A title may repeat a name, but fills one cell or leaves gaps."""
+    found, filled = (
+        len(wanted.intersection(map(key, cells))),
+        [i for i, cell in enumerate(cells) if cell.strip()],
+    )
+    return found, min(2, len(filled)), found > 0 and filled[-1] - filled[0] < len(filled)
 
 
 def _names(header: Row, wanted: set[str]) -> list[str]:
@@ -137,7 +141,7 @@ def _names(header: Row, wanted: set[str]) -> list[str]:
         raise ValueError(
             f"the file has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}: delete some"
         )
-    if not names or (any(map(marks_of, names)) and all(map(marks_of, wanted.intersection(map(key, names))))):
+    if not names or (any(map(marks_of, names)) and wanted.isdisjoint(map(key, names))):
         lacking = f", and no line names the column {min(wanted)!r}" if wanted else ""
         raise ValueError(
             f"line {line} looks like data{lacking}: the file needs a header, a first line of column names"

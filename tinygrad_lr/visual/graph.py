@@ -12,7 +12,7 @@ from ..engine.node import Node
 from ..engine.op import Data
 from ..engine.tensor import Tensor
 from ..nn.module import Module
-from ..symbolic.names import Unique, find_names
+from ..symbolic.names import Unique, find_names, is_variable
 from ..symbolic.notation import Notation, Text, number
 
 
@@ -102,7 +102,7 @@ class Graph:
                 entries = self.values[node].ravel()
                 for name, x in arrays:
                     if (
-                        name[:1] != "_"
+                        is_variable(name)
                         and node.shape in (x.shape, (*x.shape, 1))
                         and np.array_equal(x.ravel(), entries)
                     ):
