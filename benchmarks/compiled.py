@@ -47,7 +47,7 @@ def main():
         first, jaxs_first = first_call(compiled, work), first_call(steps.jax_jit, work)
         against_jax.append(jax / ours)
         within = "yes" if ours <= 1.15 * hand + 5e-6 else "no"
-        ratios = f"{jax / ours:.2f}x", f"{torch / ours:.1f}x"
+        ratios = f"{jax / ours:.2f}x", f"{torch / ours:.2f}x"
         row(
             work.name,
             duration(ours),

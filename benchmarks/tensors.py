@@ -21,7 +21,7 @@ def main():
         agree(rivals, work.rtol)
         times = race(rivals)
         best = min(times[name] for name in PEERS)
-        row(work.name, *map(duration, times.values()), *[f"{best / times[name]:.1f}x" for name in OURS])
+        row(work.name, *map(duration, times.values()), *[f"{best / times[name]:.2f}x" for name in OURS])
     ours, numpy = race({name: importer(name) for name in ("tinygrad_lr", "numpy")}, seconds=0.4).values()
     print(f"\n`import tinygrad_lr` takes {duration(ours)}, {ours / numpy:.2f} times `import numpy`.")
 
