@@ -1,4 +1,5 @@
 import random
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from tinygrad_lr.codegen.compiled import MOST_TRACES
 from ..programs import EVERY_LINE, generators, programs, run
 
 X, y = tl.datasets.blobs(12, rng=0)
-penalty = 1.0
+penalty, config = 1.0, ModuleType("config")
 
 
 @settings(max_examples=80)
@@ -128,7 +129,7 @@ def test_globals_closures_and_captured_arrays_are_followed(monkeypatch):
     ],
 )
 def test_whatever_would_freeze_the_data_is_refused(f):
-    with pytest.raises(TypeError, match="cannot be compiled.*(tl.where|read values outside)"):
+    with pytest.raises(TypeError, match="cannot be compiled.*tl.where"):
         tl.compile(f)(1.0)
 
 
@@ -182,6 +183,14 @@ def test_plain_arguments_behave_as_in_numpy_or_are_refused():
     for f, x in [(shift, np.ones(2)), (lambda a: (a > 0) + (a > -1), 1.0)]:
         with pytest.raises(TypeError, match="cannot be compiled"):
             tl.compile(f)(x)
+
+
+def test_a_global_that_shares_its_name_with_a_method_causes_no_new_trace(monkeypatch):
+    fast = tl.compile(lambda x: x.mean() * config.rate)
+    for mean, config.rate in enumerate([2, 2, 2, 3]):
+        monkeypatch.setitem(globals(), "mean", mean)
+        assert fast(np.ones(2)) == config.rate
+    assert len(fast.traces) == 2
 
 
 def test_endless_tracing_is_reported():

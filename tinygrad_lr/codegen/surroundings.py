@@ -4,6 +4,7 @@ A trace bakes in whatever it read from there, such as a penalty's weight or a mo
 `training` flag. So compiled code runs only while all of it is as it was.
 """
 
+import dis
 import operator
 import pickle
 import random
@@ -39,8 +40,11 @@ def _is_users(module: str | None) -> bool:
     )
 
 
-def _names(code: CodeType) -> list[str]:
-    return [*code.co_names, *(name for x in code.co_consts if isinstance(x, CodeType) for name in _names(x))]
+def _names(code: CodeType) -> tuple[set[str], set[str]]:
+    """The globals that the code reads, and all names in it. `optimizer.step()` reads no global `step`."""
+    read = {x.argval for x in dis.get_instructions(code) if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    inner = [_names(x) for x in code.co_consts if isinstance(x, CodeType)]
+    return read.union(*(x for x, _ in inner)), set(code.co_names).union(*(x for _, x in inner))
 
 
 class Surroundings:
@@ -96,13 +100,15 @@ class Surroundings:
         yield from (f.__defaults__, f.__kwdefaults__)
         yield from self._watch(partial(_contents, cell) for cell in f.__closure__ or ())
         if _is_users(f.__globals__.get("__name__")):
-            names, spaces = dict.fromkeys(_names(f.__code__)), [f.__globals__]
-            self.names.update(names)
-            for space in spaces:  # grows by the user's own modules, as in `config.rate`
-                for x in self._items(space, [name for name in names if name in space]):
-                    if isinstance(x, ModuleType) and _is_users(x.__name__) and id(x) not in self.found:
-                        spaces.append(vars(x))
-                    yield x
+            read, names = _names(f.__code__)
+            self.names |= names
+            seen = self._items(f.__globals__, read & f.__globals__.keys())
+            modules = set()
+            for x in seen:  # grows by what is in the user's own modules, as in `config.rate`
+                if isinstance(x, ModuleType) and _is_users(x.__name__) and x not in modules:
+                    modules.add(x)
+                    seen += self._items(vars(x), names & vars(x).keys())
+            yield from seen
 
     def _items(self, holder: Any, keys: Iterable[Any]) -> list[Any]:
         return self._watch(partial(operator.getitem, holder, key) for key in keys)

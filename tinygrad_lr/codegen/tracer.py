@@ -19,6 +19,11 @@ from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..symbolic.terms import Tape, Term
 
+ADVICE = (
+    "Compute on the nodes themselves: choose with tl.where, pass in what you index, "
+    "update with an optimizer, and read values outside the function"
+)
+
 
 def is_data(x: Any) -> bool:
     """Arrays, floats and nodes are traced. Anything else, such as an integer, is part of the function."""
@@ -118,8 +123,5 @@ class Tracer(Tape):
         self.effects.append(action)
         self.stepped.update(changes)
 
-    def refuse(self, how: str, advice: str | None = None) -> NoReturn:
-        if advice is None and ("data" in how or "grad" in how or "item" in how):
-            advice = "Compute on the nodes themselves, update them with optim.SGD, and read values outside"
-        advice = advice or "Choose with tl.where, and pass what you index as an argument or a Tensor"
+    def refuse(self, how: str, advice: str = ADVICE) -> NoReturn:
         raise TypeError(f"{how} cannot be compiled, as the code would be right for this call alone. {advice}")
