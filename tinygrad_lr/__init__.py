@@ -28,7 +28,7 @@ from .engine.functions import (
     swapaxes,
     transpose,
     var,
-)  # fmt: skip
+)
 from .engine.gradcheck import gradcheck
 from .engine.mode import no_grad
 from .engine.op import Op
@@ -48,7 +48,7 @@ from .engine.ops import (
     sqrt,
     tanh,
     where,
-)  # fmt: skip
+)
 from .engine.tensor import Tensor
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
 from .engine.value import Value

@@ -18,11 +18,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .engine import functions, ops
 from .engine.mode import no_grad
+from .engine.node import raw
 from .engine.tensor import Tensor, as_node
 from .engine.transforms import plain
 from .files import PathLike, write_atomically
 from .nn import History, Module
-from .nn.training import output_kind
+from .nn.objective import output_kind
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"]
 MARKERS = "o^sDvPX*"
@@ -107,7 +108,7 @@ def decision_boundary(
     >>> decision_boundary(nn.Neuron(2), *datasets.study(), features=["study", "sleep"]).get_ylabel()
     'sleep'
     """
-    X, y = (np.asarray(a.detach() if isinstance(a, Tensor) else a) for a in (X, y))
+    X, y = np.asarray(raw(X)), np.asarray(raw(y))
     if X.ndim != 2 or X.shape[1] != 2 or y.size != len(X):
         raise ValueError(f"a boundary needs X of shape (N, 2) and N classes, not {X.shape} and {y.shape}")
     ax, margin = _axes(ax, *features), 0.06 * np.where(np.ptp(X, axis=0), np.ptp(X, axis=0), 1)

@@ -9,6 +9,8 @@ import numpy as np
 
 import tinygrad_lr as tl
 
+from ..engine.gradcheck import compare
+
 DATA = ["study", "blobs", "xor", "moons", "circles", "spirals"]
 STUDY = {"features": ["hours of study", "hours of sleep"], "classes": ["fail", "pass"]}
 WIDEST, DEEPEST = 512, 8
@@ -78,7 +80,7 @@ def _checked_gradient(point: Any, X: Any, y: Any) -> str:
         return tl.nn.binary_cross_entropy_with_logits(X @ p[:2] + p[2], y)
 
     exact = tl.grad(loss)(point)
-    nudged = np.array([(loss(point + h) - loss(point - h)).item() / 2e-6 for h in 1e-6 * np.eye(3)])
+    nudged = [compare(g, lambda p: loss(p).item(), point, (i,))[0] for i, g in enumerate(exact)]
     listed = ", ".join(f"{g:.6f}" for g in exact)
     return f"({listed}); finite differences differ by at most {np.abs(exact - nudged).max():.0e}"
 
@@ -102,9 +104,8 @@ def _plot(models: dict[str, Any], curves: dict[str, Any], X: Any, y: Any, names:
     from matplotlib.figure import Figure
 
     def panels() -> Any:
-        return Figure((5.5 * len(models), 4.2), layout="constrained").subplots(1, len(models), squeeze=False)[
-            0
-        ]
+        figure = Figure((5.5 * len(models), 4.2), layout="constrained")
+        return figure.subplots(1, len(models), squeeze=False)[0]
 
     for name, boundary, curve in zip(models, panels(), panels(), strict=True):
         tl.plots.decision_boundary(models[name], X, y, boundary, **names).set_title(name)

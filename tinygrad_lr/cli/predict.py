@@ -42,7 +42,7 @@ def check_outputs(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> Non
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..logistic.scores import is_positive
+    from ..nn.layers import is_positive
     from ..tables import Model, read_table
     from ..tables.cells import inert
 

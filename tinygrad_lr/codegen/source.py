@@ -14,7 +14,8 @@ from .tracer import Tracer
 
 LONGEST_INLINE = 48  # characters: a longer expression gets a line and a name of its own
 VIEWS = {ops.reshape, ops.transpose, ops.index}  # their results may share memory with their first input
-LOSSES = {ops.logistic_loss, ops.log_loss, ops.class_loss}
+# Where these give one number it is a NumPy scalar, and not an array of no axes.
+GIVE_SCALARS = (ELEMENTWISE - {ops.where}) | METHODS | {ops.logistic_loss, ops.log_loss, ops.class_loss}
 
 
 def _picks_by_mask(term: Term) -> bool:
@@ -130,7 +131,7 @@ class Source:
         """The caller gets a scalar, or an array that shares memory with nothing else."""
         text, owner = (self.texts.get(term) or self.notation.literal(term, None)).text, term
         if not term.shape:
-            is_scalar = term.literal or term.op in (ELEMENTWISE - {ops.where}) | METHODS | LOSSES
+            is_scalar = term.literal or term.op in GIVE_SCALARS
             return text if is_scalar else f"np.array({text})[()]"
         while owner.op in VIEWS:
             owner = owner.args[0]

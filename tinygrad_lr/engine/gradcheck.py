@@ -13,10 +13,11 @@ from .transforms import Function, grad, plain
 from .tree import leaves, refill
 from .value import Value
 
+RTOL, ATOL = 1e-5, 1e-7
 STEP = 1e-6  # near the cube root of float64's precision, where rounding and curvature both cost least
 
 
-def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = 1e-5, atol: float = 1e-7) -> bool:
+def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = RTOL, atol: float = ATOL) -> bool:
     """Check f's derivatives, up to `order`, for every entry of every argument, in float64.
 
     Returns True, or raises an AssertionError that names the input, the entry and both numbers.
@@ -83,7 +84,7 @@ def _along(f: Function, point: list[Data], i: int) -> Callable[[Data], Data]:
 
 
 def compare(
-    gradient: float, f: Function, x: Data, entry: tuple[int, ...], rtol: float, atol: float
+    gradient: float, f: Function, x: Data, entry: tuple[int, ...], rtol: float = RTOL, atol: float = ATOL
 ) -> tuple[float, str | None]:
     """The central difference of f at x along one entry, and what is wrong with `gradient`, if anything."""
     here = np.array(x, float)

@@ -95,9 +95,8 @@ class Tensor(Node):
     @data.setter
     def data(self, data: Data) -> None:
         if data is not self._read("setting .data"):
-            dtype = (
-                FLOAT32 if self.dtype == FLOAT32 else None
-            )  # an update with a float64 rate must not widen it
+            # An update with a float64 rate must not widen float32.
+            dtype = FLOAT32 if self.dtype == FLOAT32 else None
             self._data = as_array(self._fitting(data, ".data"), dtype, gradient=self.requires_grad)
 
     @property

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import ops
+from ..nn.layers import is_positive
 from .fitting import fit
 from .inputs import Floats
-from .scores import is_positive
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

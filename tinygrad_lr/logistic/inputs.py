@@ -108,9 +108,8 @@ def label_order(label: Any) -> tuple[int, Any]:
     try:
         return 0, float(label)
     except (TypeError, ValueError):
-        word = re.sub(
-            r"(?<=[a-z])(?=[A-Z][a-z])", " ", str(label).strip()
-        ).casefold()  # NonFraud is two words
+        # NonFraud is two words.
+        word = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", str(label).strip()).casefold()
         return 1 if NEGATION.match(word) else 2, word
 
 

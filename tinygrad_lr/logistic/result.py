@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import ops
-from ..nn import Neuron
+from ..nn.layers import Neuron, is_positive
 from .inputs import Floats, as_labels, as_matrix, as_weights, check_aligned, column_names
-from .scores import Scores, is_positive
+from .scores import Scores
 
 
 def _exp(x: float) -> float:

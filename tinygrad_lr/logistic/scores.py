@@ -4,14 +4,8 @@ import math
 
 import numpy as np
 
+from ..nn.layers import is_positive
 from .inputs import Flags, Floats
-
-
-def is_positive(p: Floats, threshold: float) -> Flags:
-    """Class 1 is p above the threshold."""
-    if not 0 <= threshold <= 1:
-        raise ValueError(f"the threshold is a probability, from 0 to 1, not {threshold}")
-    return p > threshold
 
 
 def _share(part: float, whole: float) -> float:

@@ -32,6 +32,13 @@ def _rows(layer: Module, x: Data, width: int) -> Data:
     return x
 
 
+def is_positive(p: NDArray[Any], threshold: float) -> NDArray[np.bool_]:
+    """Class 1 is p above the threshold."""
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"the threshold is a probability, from 0 to 1, not {threshold}")
+    return p > threshold
+
+
 class Neuron(Module):
     """The logistic neuron: z = x·weight + bias, and p = sigmoid(z). It maps `(N, n)` to `(N,)`.
 
@@ -55,14 +62,13 @@ class Neuron(Module):
 
     def predict(self, X: Data, threshold: float = 0.5) -> NDArray[np.int64]:
         """Class 1 where p is above the threshold."""
-        if not 0 <= threshold <= 1:
-            raise ValueError(f"the threshold is a probability, from 0 to 1, not {threshold}")
         p = self(X).data
+        ones = is_positive(p, threshold)
         if np.isnan(p).any():
             raise ValueError(
                 f"row {np.isnan(p).argmax()} has no class, as its inputs or the weights hold nan"
             )
-        return np.asarray(p > threshold, np.int64)
+        return np.asarray(ones, np.int64)
 
 
 class Linear(Module):

@@ -12,9 +12,8 @@ from .layers import as_indices
 
 
 def check_unit_range(y: Data) -> None:
-    if not (
-        y.item(y.argmin()) >= 0 and y.item(y.argmax()) <= 1
-    ):  # on a batch, thrice as quick as min and max
+    # On a batch, argmin and argmax are three times as quick as min and max.
+    if not (y.item(y.argmin()) >= 0 and y.item(y.argmax()) <= 1):
         raise ValueError(f"targets must lie from 0 to 1, but run from {y.min()} to {y.max()}")
 
 

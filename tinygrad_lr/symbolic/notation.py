@@ -39,7 +39,7 @@ def _transposes(n: int) -> dict[tuple[int, ...], str]:
 
 
 class Notation:
-    """Formulas for people. `codegen` overrides the two methods that must give runnable code."""
+    """Formulas for people. `codegen` overrides what must differ for runnable code."""
 
     def function(self, op: Op) -> str:
         return op.name

@@ -147,3 +147,6 @@ class Graph:
         assert node.op
         operands = operands or [self.operand(x) for x in self.inputs[node]]
         return Notation().write(node.op, operands, node.origin().static).text
+
+    def heading(self, node: Node) -> str:
+        return f"{self.names[node]} = {self.formula(node)}" if node.op else self.names[node]

@@ -8,7 +8,7 @@ let position = 0, timer = null;
 
 function make(tag, content = [], className = "") {
   const element = Object.assign(document.createElement(tag), { className });
-  element.append(...[content].flat().filter((child) => child !== null && child !== false));
+  element.append(...[content].flat());
   return element;
 }
 const button = (text, onclick) => Object.assign(make("button", text), { onclick });

@@ -28,7 +28,7 @@ def page(story: Story, drawing: Drawing) -> str:
     def node_data(node: Node) -> dict[str, Any]:
         return {
             "name": graph.names[node],
-            "heading": drawing.heading(node),
+            "heading": graph.heading(node),
             "kind": graph.kind(node),
             "box": drawing.ids[drawing.boxes[node]],
             "shown": drawing.boxes[node].output is node,
@@ -50,7 +50,7 @@ def page(story: Story, drawing: Drawing) -> str:
     data = {
         "nodes": [node_data(node) for node in graph.nodes],
         "steps": [step_data(step) for step in story.steps],
-        "faults": [f"{drawing.heading(fault.node)}: {fault.text}" for fault in drawing.faults],
+        "faults": drawing.fault_lines(),
         "folded": {
             drawing.ids[box]: ", ".join([box.title, *box.contents(graph)]) for box in drawing.ids if box.title
         },

@@ -53,13 +53,12 @@ def _text(text: str, colour: str = "ink", size: int = 13) -> str:
     return f'<FONT COLOR="{COLOURS[colour]}" POINT-SIZE="{size}">{escaped or " "}</FONT>'
 
 
-def _table(kind: str, rows: list[str], padding: int = 3) -> str:
+def _table(kind: str, rows: list[str]) -> str:
     style = f'{OUTLINES[kind]} COLOR="{COLOURS["line"]}" BGCOLOR="{COLOURS[kind]}"'
-    spare = (
-        '<TD WIDTH="8" CELLPADDING="0"></TD>'  # browsers set text a little wider than Graphviz measures it
-    )
+    # Browsers set text a little wider than Graphviz measures it.
+    spare = '<TD WIDTH="8" CELLPADDING="0"></TD>'
     cells = "".join(f"<TR>{row}{spare * (row.count('<TD') > 1)}</TR>" for row in rows)
-    return f'<TABLE {style} CELLBORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{cells}</TABLE>'
+    return f'<TABLE {style} CELLBORDER="0" CELLSPACING="0" CELLPADDING="3">{cells}</TABLE>'
 
 
 def _wide(content: str, style: str = "") -> str:
@@ -84,6 +83,9 @@ class Drawing:
         notes = [fault.text for fault in self.faults if fault.node is node and phase in (None, fault.phase)]
         weak = phase != "forward" and weak_gradient(node)
         return [*notes, weak] if weak else notes
+
+    def fault_lines(self) -> list[str]:
+        return [f"{self.graph.heading(fault.node)}: {fault.text}" for fault in self.faults]
 
     def picture(self, direction: str = "LR") -> Picture:
         if direction not in ("LR", "TB"):
@@ -116,13 +118,9 @@ class Drawing:
             self._place(frame, members, depth + 1)
             parent.subgraph(frame)
 
-    def heading(self, node: Node) -> str:
-        name = self.graph.names[node]
-        return f"{name} = {self.graph.formula(node)}" if node.op else name
-
     def _label(self, box: Box) -> str:
         node = box.output
-        heading = box.title or self.heading(box.nodes[0])
+        heading = box.title or self.graph.heading(box.nodes[0])
         rows = [_wide(f"<B>{_text(heading)}</B>", f'WIDTH="{12 + 7 * min(len(heading), LONGEST_TEXT)}"')]
         if box.title:
             rows += [_wide(_text(line, "faint", 11)) for line in box.contents(self.graph)]

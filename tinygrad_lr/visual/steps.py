@@ -99,7 +99,7 @@ class Story:
             rows = [("value", _equation(name, worked, show(node.out)))]
         if (uses := len(self.received.get(node, []))) > 1:
             rows.append(("reuse", f"{name} is used {uses} times, so will get {uses} contributions"))
-        return Step("forward", node, f"{name} = {self.graph.formula(node)}", rows)
+        return Step("forward", node, self.graph.heading(node), rows)
 
     def _start(self) -> Step:
         root, name = self.graph.root, self.names[self.graph.root]
@@ -119,19 +119,13 @@ class Story:
             c.title = f"to {self.names[c.target]}"
             c.title += f" ({c.nth} of {c.count} contributions)" if c.count > 1 else ""
             c.rows = [*self._chain_rule(node, rules[c.position], c), self._sum(c)]
-        return Step(
-            "backward", node, f"Back through {name} = {self.graph.formula(node)}", rows, contributions
-        )
+        return Step("backward", node, f"Back through {self.graph.heading(node)}", rows, contributions)
 
     def _chain_rule(self, node: Node, rule: Rule, c: Contribution) -> Rows:
         assert node.op
         _, values, static, _ = node.origin()
-        g, name, target, inputs = (
-            self.grads[node],
-            self.names[node],
-            self.names[c.target],
-            self.graph.inputs[node],
-        )
+        g, inputs = self.grads[node], self.graph.inputs[node]
+        name, target = self.names[node], self.names[c.target]
         names = [Text("g"), Text(name), *map(self.graph.operand, inputs)]
         named = [True, *(isinstance(x, Node) for x in inputs)]
         numbers = [_numbers(x) for x in (g, node.out, *values)]
@@ -139,17 +133,14 @@ class Story:
         opaque = Text(f"the rule of {node.op.name}")
         if (local := _local_derivative(node, rule)) is not None:
             formula = Formula(rule, [np.ones_like(g)[()], node.out, *values], [False, *named], static)
-            symbols, worked = formula.write(names) or opaque, formula.write(numbers) or opaque
-            derivative = [
-                f"d({name})/d({target})",
-                symbols.within(OR),
-                *[worked.within(OR)] * (not node.ndim),
-                show(local),
-            ]
+            symbols = formula.write(names) or opaque
+            derivative = [f"d({name})/d({target})", symbols.within(OR)]
             product = [f"{name}.grad * {symbols.within(POWER)}"]
-            product += [f"{show(g)} * {number(show(local)).within(POWER)}"] * (not node.ndim)
+            if not node.ndim:  # the same again, in numbers
+                derivative.append((formula.write(numbers) or opaque).within(OR))
+                product.append(f"{show(g)} * {number(show(local)).within(POWER)}")
             rows = [
-                ("local derivative", _equation(*derivative)),
+                ("local derivative", _equation(*derivative, show(local))),
                 ("upstream × local", " = ".join([*product, show(share)])),
             ]
         else:

@@ -71,7 +71,7 @@ class Walk:
                 lines += [f"     {c.title}", *_aligned(c.rows, 7)]
         lines += ["", f"Gradients of {graph.names[graph.root]}"]
         lines += [f"  {name}.grad = {with_shape(grads[x])}" for x, name in leaves if x in grads]
-        lines += [f"  ! {self._drawing.heading(fault.node)}: {fault.text}" for fault in self._drawing.faults]
+        lines += [f"  ! {line}" for line in self._drawing.fault_lines()]
         # Our own words are ASCII, but a learner's names may be more than the console can print.
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         return "\n".join(lines).encode(encoding, "backslashreplace").decode(encoding)
