@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -6,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from tinygrad_lr import logistic
+from tinygrad_lr import datasets, logistic
 
 from .test_fitting import problem
 
@@ -29,3 +30,9 @@ def test_it_gives_the_same_fit_under_the_frames_names():
     assert_allclose(model.predict_proba(frame)[:, 1], logistic.fit(X, y).predict_proba(X))
     assert model.predict(frame).tolist() == logistic.fit(X, y).predict(X, 0.2).tolist()
     assert model.result_.names == ["a", "b", "c"]
+
+
+def test_columns_collinear_up_to_float32_rounding_are_left_out_here_too():
+    X, y = datasets.study(rng=0)
+    model = logistic.LogisticRegression().fit(np.float32([X[:, 0], X[:, 0] + 273.15]).T, y)
+    assert model.result_.left_out == {"x2": "collinear"}

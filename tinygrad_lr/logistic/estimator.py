@@ -31,7 +31,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.threshold = threshold
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])  # `fit` allows for its rounding
         check_classification_targets(y)
         self.classes_: NDArray[Any] = np.unique(y)
         if len(self.classes_) > 2:
