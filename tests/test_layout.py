@@ -14,8 +14,8 @@ LEVELS = [
     {"optim", "datasets", "formula"},
     {"nn"},
     {"symbolic"},
-    {"visual", "codegen", "logistic", "plots"},
-    {"tables"},
+    {"visual", "codegen", "plots"},
+    {"logistic"},
     {"cli"},
     {"__main__"},
 ]
@@ -41,7 +41,7 @@ def test_each_part_imports_only_from_below():
     upward = set()
     for part, module in imports():
         top, other, *_ = f"{module}.".split(".")
-        if top == "tinygrad_lr" and other != part and LEVEL.get(other, LEVEL["tables"]) >= LEVEL[part]:
+        if top == "tinygrad_lr" and other != part and LEVEL.get(other, LEVEL["logistic"]) >= LEVEL[part]:
             upward.add((part, other))
     assert upward == {("nn", "codegen")}  # nn.train(compile=True), on first use
 

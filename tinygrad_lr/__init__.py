@@ -77,6 +77,8 @@ def __getattr__(name: str) -> object:
     """Everything above the engine is imported on first use."""
     if name in _HOMES:
         return getattr(import_module(_HOMES[name], __name__), name)
+    if name == "tables":
+        return import_module(".logistic.tables", __name__)
     if name in __all__:
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -200,7 +200,7 @@ def test_an_unconverged_fit_is_never_returned(monkeypatch):
 def test_fitting_imports_only_numpy():
     code = (
         "import sys; from tinygrad_lr import logistic; logistic.fit([1, 2, 3], [0, 1, 0]).summary();"
-        "print({'pandas', 'sklearn', 'scipy', 'tqdm', 'tinygrad_lr.tables'} & set(sys.modules))"
+        "print({'pandas', 'sklearn', 'scipy', 'tqdm', 'tinygrad_lr.logistic.tables'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

@@ -42,9 +42,9 @@ def check_outputs(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> Non
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..logistic.tables import Model, read_table
+    from ..logistic.tables.cells import inert
     from ..nn.layers import is_positive
-    from ..tables import Model, read_table
-    from ..tables.cells import inert
 
     check_outputs([args.model, args.file], [args.output])
     model = Model.load(args.model)

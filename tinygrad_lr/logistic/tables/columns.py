@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..logistic.inputs import Floats, label_order
+from ..inputs import Floats, label_order
 from .cells import AMBIGUOUS, MISSING, NUMBER, OTHER_MARK, key, marks_of, tidy, to_floats
 from .reading import Table, listed
 

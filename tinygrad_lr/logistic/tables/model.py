@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import ops
-from ..files import PathLike, write_atomically
-from ..logistic.inputs import Floats
+from ...engine import ops
+from ...files import PathLike, write_atomically
+from ..inputs import Floats
 from .columns import Column
 from .reading import Table, progress
 

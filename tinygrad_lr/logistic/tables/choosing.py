@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..logistic.inputs import Flags, Floats
+from ..inputs import Flags, Floats
 from .cells import key, marks_of
 from .columns import Column, Feature, Indices
 from .kinds import is_numeric, unusable

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinygrad_lr.tables import choose, read_table
+from tinygrad_lr.logistic.tables import choose, read_table
 
 
 @pytest.fixture(scope="module")

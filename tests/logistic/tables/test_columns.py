@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tinygrad_lr.tables import choose, read_table
+from tinygrad_lr.logistic.tables import choose, read_table
 
 
 @pytest.fixture

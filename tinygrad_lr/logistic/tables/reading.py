@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..files import PathLike
+from ...files import PathLike
 from .cells import key, marks_of, tidy
 
 try:
