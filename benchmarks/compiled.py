@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from functools import partial
 
 import micrograd.engine
 
@@ -13,62 +14,66 @@ from .timing import agree, duration, header, race, row
 WORK = [*steps.SMALL, *steps.LARGE, ([64, 64, 10], 32, "float64"), ([784, 512, 512, 10], 512, "float32")]
 
 
-def compiled(work):
-    return steps.ours(work, wrap=tl.compile)
+PURE = partial(tl.compile, pure=True)
+OURS = {"default": tl.compile, "`pure=True`": PURE}
 
 
-def first_call(make, work):
-    """The median over new functions, in a process that has compiled others before."""
+def first_calls(make, work):
+    """The first two calls, which record and write the code, in a process that has compiled others before."""
     seen = []
     for _ in range(3):
         step, start = make(work), time.perf_counter()
-        step()
+        step(), step()
         seen.append(time.perf_counter() - start)
     return statistics.median(seen)
 
 
-def main():
-    makers = {"ours": compiled, "hand": steps.by_hand, "jax": steps.jax_jit, "torch": steps.pytorch}
-    header(
-        "one compiled step",
-        "time",
-        "by hand",
-        "within 1.15 × + 5 µs",
-        "`jax.jit`",
-        "PyTorch",
-        "first call",
-        "`jax.jit`'s",
-    )
-    against_jax = []
+def tensor_steps():
+    makers = {name: partial(steps.ours, wrap=wrap) for name, wrap in OURS.items()}
+    makers |= {
+        "uncompiled": steps.ours,
+        "by hand": steps.by_hand,
+        "`jax.jit`": steps.jax_jit,
+        "PyTorch": steps.pytorch,
+    }
+    header("one step", *makers, "first two calls", "`jax.jit`'s")
+    ratios = {(ours, peer): [] for ours in OURS for peer in ("`jax.jit`", "PyTorch")}
     for work in (steps.Work(*given) for given in WORK):
         rivals = {name: make(work) for name, make in makers.items()}
         agree(rivals, work.rtol)
-        ours, hand, jax, torch = race(rivals).values()
-        first, jaxs_first = first_call(compiled, work), first_call(steps.jax_jit, work)
-        against_jax.append(jax / ours)
-        within = "yes" if ours <= 1.15 * hand + 5e-6 else "no"
-        ratios = f"{jax / ours:.2f}x", f"{torch / ours:.2f}x"
-        row(
-            work.name,
-            duration(ours),
-            duration(hand),
-            within,
-            *ratios,
-            duration(first),
-            f"{jaxs_first / first:.0f}x",
-        )
-    row("geometric mean", "", "", "", f"{statistics.geometric_mean(against_jax):.2f}x", "", "", "")
+        times = race(rivals)
+        first = [first_calls(makers[name], work) for name in ("default", "`jax.jit`")]
+        row(work.name, *map(duration, [*times.values(), *first]))
+        for (ours, peer), seen in ratios.items():
+            seen.append(times[peer] / times[ours])
+    print()
+    header("ratio", "lowest", "geometric mean", "highest")
+    for (ours, peer), seen in ratios.items():
+        row(f"{ours} against {peer}", *(f"{of(seen):.2f}x" for of in (min, statistics.geometric_mean, max)))
 
-    net = [2, 16, 16, 1], 100
-    rivals = {
-        "ours": scalars.stepper(tl.Value, *net, tl.compile),
-        "theirs": scalars.stepper(micrograd.engine.Value, *net),
+
+def value_net():
+    makers = {
+        name: partial(scalars.stepper, tl.Value, [2, 16, 16, 1], wrap=wrap) for name, wrap in OURS.items()
     }
+    rivals = {name: make(100) for name, make in makers.items()}
+    rivals["micrograd"] = scalars.stepper(micrograd.engine.Value, [2, 16, 16, 1], 100)
     agree(rivals, rtol=1e-10)
-    ours, theirs = race(rivals, rounds=5).values()
-    first = first_call(lambda net: scalars.stepper(tl.Value, *net, tl.compile), net)
-    print(f"\nThe 2-16-16-1 `Value` net, compiled: {duration(ours)} a step, {theirs / ours:.0f}x micrograd.")
-    print(f"Its first call takes {duration(first)}.")
+    times = race(rivals, rounds=5)
+    header("the 2-16-16-1 `Value` net, 100 rows", "one step", "against micrograd", "first two calls")
+    for name, make in makers.items():
+        row(
+            name,
+            duration(times[name]),
+            f"{times['micrograd'] / times[name]:.0f}x",
+            duration(first_calls(make, 100)),
+        )
+
+
+def main():
+    tensor_steps()
+    print()
+    value_net()
 
 
 if __name__ == "__main__":

@@ -42,6 +42,10 @@ def training(n):
     return lambda: nn.train(nn.MLP([2, 16, 16, 1], rng=0), X, y, epochs=1, progress=False)
 
 
+def twice(step):
+    return step(), step()
+
+
 def net(n):
     return steps.Work([64, 64, 10], n, "float64")
 
@@ -57,10 +61,10 @@ JOBS = [
     ("a `Tensor` net's step", "rows", 500, lambda n: steps.ours(net(n))),
     ("the same, compiled", "rows", 500, lambda n: steps.ours(net(n), tl.compile)),
     (
-        "`compile`'s first call",
+        "`compile`'s first two calls",
         "Values' rows",
         2,
-        lambda n: lambda: scalars.stepper(tl.Value, [2, 16, 16, 1], n, tl.compile)(),
+        lambda n: lambda: twice(scalars.stepper(tl.Value, [2, 16, 16, 1], n, tl.compile)),
     ),
     ("`grad`", "inputs", 10_000, on(np.ones, tl.grad(valley))),
     ("`jvp`", "inputs", 10_000, on(np.ones, lambda x: tl.jvp(valley, (x,), (x,)))),

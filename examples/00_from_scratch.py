@@ -19,7 +19,7 @@ class Number:
         self.data = data
         self.inputs = inputs
         self.grad = 0.0
-        self.birth = next(clock)
+        self.index = next(clock)
 
 
 # 2. Four ops. Each works out its value, and its slope with respect to each input.
@@ -48,7 +48,7 @@ def youngest_first(result):
             if source not in found:
                 found.add(source)
                 waiting.append(source)
-    return sorted(found, key=lambda number: -number.birth)
+    return sorted(found, key=lambda number: -number.index)
 
 
 # 4. The chain rule: gradient so far, times local derivative, added to the input's gradient.

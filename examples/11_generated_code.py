@@ -25,7 +25,7 @@ def loss(weights, X, y):
 
 # Read the backward part from the top. It is the forward part from the bottom, one rule at a time.
 eager = tl.value_and_grad(loss)
-fast = tl.compile(eager)
+fast = tl.compile(eager, pure=True)  # a promise that the loss depends on its arguments alone
 fast(weights, X, y)
 print(fast.source)
 for name, f in [("eager", eager), ("compiled", fast)]:

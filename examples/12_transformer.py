@@ -79,20 +79,11 @@ def sample_windows(text, n, rng):
     return text[rng.integers(len(text) - CONTEXT, size=(n, 1)) + np.arange(CONTEXT + 1)]
 
 
-# Before training, check the gradient of a tiny copy. gradcheck wants a function of the weights, so
-# this one puts its arguments in place of one weight from each kind of layer.
+# Before training, check the gradient of a tiny copy. gradcheck nudges every entry of every weight.
 def check_gradient():
     tiny = Transformer(letters=5, width=4, heads=2, depth=1, dtype=np.float64)
-    block = tiny.blocks[0]
-    layers = [tiny.letter, tiny.place, block.norm1, block.net[0], tiny.guess]
-    layers += [block.attention.query, block.attention.key, block.attention.value, block.attention.mix]
-
-    def loss(*weights):
-        for layer, weight in zip(layers, weights, strict=True):
-            layer.weight = weight
-        return next_letter_loss(tiny, np.array([[0, 1, 2, 1, 4], [3, 3, 0, 2, 1]]))
-
-    return tl.gradcheck(loss, *(layer.weight for layer in layers))
+    windows = np.array([[0, 1, 2, 1, 4], [3, 3, 0, 2, 1]])
+    return tl.gradcheck(lambda *_: next_letter_loss(tiny, windows), *tiny.parameters())
 
 
 def main(steps=800):

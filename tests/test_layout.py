@@ -10,8 +10,9 @@ import tinygrad_lr
 
 PACKAGE = Path(tinygrad_lr.__file__).parent
 LEVELS = [
-    {"engine", "files"},
-    {"optim", "datasets", "formula"},
+    {"engine", "files", "callers", "__version__"},
+    {"transforms", "optim", "datasets", "formula"},
+    {"anomaly"},
     {"nn"},
     {"symbolic"},
     {"visual", "codegen", "plots"},

@@ -5,6 +5,7 @@ import re
 import runpy
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -87,11 +88,22 @@ def test_each_code_block_runs(page):
     for language, code in re.findall(
         r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
     ):
-        assert language in ("python", "sh", "text", "json")
+        assert language in ("python", "py", "sh", "text", "json")
         if language == "python":
             exec(code, namespace)
         elif language == "sh" and "venv" not in code:  # .ci/run runs the README's two installs
             subprocess.run(["bash", "-ec", code], check=True)
+
+
+def test_each_excerpt_is_in_the_source():
+    excerpts = re.findall(
+        r"^```py\n# (\S+)\n(.*?)^```", (ROOT / "docs/engine.md").read_text("utf-8"), re.S | re.M
+    )
+    assert len(excerpts) == 3
+    for name, excerpt in excerpts:
+        source = (ROOT / "tinygrad_lr" / name).read_text("utf-8")
+        for part in excerpt.split("...\n"):
+            assert any(textwrap.indent(part, " " * depth) in source for depth in range(0, 24, 4)), part
 
 
 def test_links_lead_somewhere_and_the_reference_names_everything():

@@ -76,3 +76,22 @@ def test_only_leaves_are_taken(params, message):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         optim.Adam([Value(1.0)], **settings)
+
+
+@each
+def test_a_parameter_frozen_in_mid_training_stays(name, settings):
+    model = nn.MLP([1, 2, 1], nn.Tanh, rng=0)
+    optimizer = getattr(optim, name)(model.parameters(), **settings)
+    for step in range(5):
+        if step == 2:
+            model[0].weight.requires_grad, frozen = False, model[0].weight.to_numpy()
+        model.zero_grad()
+        model([1.0]).backward()
+        optimizer.step()
+    np.testing.assert_equal(model[0].weight.data, frozen)
+    assert model[0].weight.grad is None
+
+
+def test_the_place_of_pytorchs_dampening_is_not_taken_for_weight_decay():
+    with pytest.raises(TypeError, match="positional"):
+        optim.SGD([Value(1.0)], 0.1, 0.9, 0.5)

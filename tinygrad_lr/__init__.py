@@ -10,7 +10,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .engine.anomaly import AnomalyError, detect_anomaly
+from .anomaly import AnomalyError, detect_anomaly
+from .engine import ops as _ops
 from .engine.functions import (
     argmax,
     broadcast_to,
@@ -29,33 +30,36 @@ from .engine.functions import (
     transpose,
     var,
 )
-from .engine.gradcheck import gradcheck
-from .engine.mode import no_grad
+from .engine.observer import no_grad
 from .engine.op import Op
-from .engine.ops import (
-    abs,
-    cos,
-    exp,
-    log,
-    log1p,
-    logit,
-    maximum,
-    minimum,
-    relu,
-    sigmoid,
-    sin,
-    softplus,
-    sqrt,
-    tanh,
-    where,
-)
 from .engine.tensor import Tensor
-from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
 from .engine.value import Value
+from .transforms.derivatives import grad, hessian, jacobian, jvp, value_and_grad
+from .transforms.gradcheck import gradcheck
 
-if TYPE_CHECKING:
+__version__ = "0.2.0"
+
+if TYPE_CHECKING:  # an editor runs no code, so it completes only the names that it sees
     from . import datasets, logistic, nn, optim, plots
     from .codegen.compiled import compile
+    from .engine.ops import (
+        abs,
+        cos,
+        exp,
+        log,
+        log1p,
+        logit,
+        maximum,
+        minimum,
+        relu,
+        sigmoid,
+        sin,
+        softplus,
+        sqrt,
+        tanh,
+        where,
+    )  # fmt: skip
+    from .logistic import tables as tables
     from .visual.picture import draw
     from .visual.walk import explain
 
@@ -70,19 +74,23 @@ __all__ = [
     "reshape", "transpose", "swapaxes", "broadcast_to", "concatenate", "stack",
 ]  # fmt: skip
 
+# Each op with a line of help is public, so a new one needs no entry above.
+globals().update(_ops.FUNCTIONS)
+__all__ += [name for name in _ops.FUNCTIONS if name not in __all__]
+
 _HOMES = {"draw": ".visual.picture", "explain": ".visual.walk", "compile": ".codegen.compiled"}
+_MODULES = {name: f".{name}" for name in ("nn", "optim", "logistic", "plots", "datasets")}
+_MODULES["tables"] = ".logistic.tables"
 
 
 def __getattr__(name: str) -> object:
-    """Everything above the engine is imported on first use."""
+    """The tools are imported on first use."""
     if name in _HOMES:
         return getattr(import_module(_HOMES[name], __name__), name)
-    if name == "tables":
-        return import_module(".logistic.tables", __name__)
-    if name in __all__:
-        return import_module(f".{name}", __name__)
+    if name in _MODULES:
+        return import_module(_MODULES[name], __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

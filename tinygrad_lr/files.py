@@ -9,7 +9,12 @@ PathLike = str | os.PathLike[str]
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:
-    """Write beside the target, then swap the finished file in."""
+    """Write beside the target, then swap the finished file in. A pipe or a device is written into."""
+    is_stream = os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))  # whatever it leads to
+    if is_stream or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "ab") as stream:
+            stream.write(content)
+        return
     target = Path(path).resolve()  # through a link, to the file that it names
     draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
     try:

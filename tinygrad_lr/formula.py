@@ -2,8 +2,10 @@
 
 import ast
 import itertools
+import keyword
 import math
 import operator
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
@@ -12,34 +14,42 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .engine import ops
-from .engine.op import Data, Op
+from .engine.op import Op
 
 LONGEST, DEEPEST = 1000, 50  # characters, and brackets within brackets
 
-FUNCTIONS: dict[str, Op] = {
-    op.name: op
-    for op in (
-        *(ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos, ops.tanh, ops.sigmoid, ops.softplus),
-        *(ops.logit, ops.relu, ops.abs, ops.maximum, ops.minimum, ops.clip, ops.where),
-    )
-} | {"ln": ops.log, "max": ops.maximum, "min": ops.minimum}
-OPERATORS: dict[type, Callable[..., Data]] = {
+FUNCTIONS: dict[str, Op] = {name: op for name, op in ops.FUNCTIONS.items() if op.elementwise}
+FUNCTIONS |= {"clip": ops.clip, "ln": ops.log, "max": ops.maximum, "min": ops.minimum}
+OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: ops.add, ast.Sub: ops.sub, ast.Mult: ops.mul, ast.Div: ops.div, ast.Pow: ops.pow,
     ast.USub: ops.neg, ast.UAdd: lambda x: x,
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
 CONSTANTS = {"e": math.e, "pi": math.pi, "π": math.pi}  # unless given another value
 # In Python ^ is exclusive or, and binds too loosely to be reinterpreted after parsing.
-RESPELLED = {"^": "**", "−": "-", "×": "*", "·": "*", "÷": "/", "²": "**2", "³": "**3", "#": "?"}
+RESPELLED = {"^": "**", "−": "-", "×": "*", "·": "*", "÷": "/", "#": "?"}
+RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
+PIECE = re.compile(rf"[{RAISED}]+|[^\W\d{RAISED}][^\W{RAISED}]*|.")  # an exponent, a name or one character
+ESCAPE = "ǃ"  # a letter, put before a name such as lambda that Python keeps for itself
+
+
+def _in_python(piece: str) -> str:
+    if piece[0] in RAISED:
+        return f"**({as_name(piece).replace('−', '-')})"
+    if piece[0].isalpha():
+        return ESCAPE * keyword.iskeyword(as_name(piece)) + as_name(piece)
+    return RESPELLED.get(piece, piece)
 
 
 def as_name(text: str) -> str:
-    """A name as Python's parser will spell it."""
+    """A name as Python's parser will spell it: w₁ is w1."""
     return unicodedata.normalize("NFKC", text.strip())
 
 
 class Formula:
     """Reads the text at once. Unknown names and functions are refused when it is evaluated.
+
+    It may begin with a name for its result, as in `y = x^2`.
 
     >>> print(Formula("2*x^2 + ln(e)").evaluate({"x": np.float64(3)}))
     19.0
@@ -51,9 +61,15 @@ class Formula:
                 f"a formula is at most {LONGEST} characters, not {len(text)}: use tl.explain in Python"
             )
         self.text = " ".join(text.split())
-        pieces = [RESPELLED.get(c, c) for c in self.text]
-        self.source = "".join(pieces)
-        self.origin = [i for i, piece in enumerate(pieces) for _ in piece] + [len(pieces)]
+        named = re.match(r"(\w+) ?=(?!=) ?", self.text)
+        self.result_name = named[1] if named and as_name(named[1]).isidentifier() else None
+        self.text = self.text[named.end() :] if named and self.result_name else self.text
+        pieces = [(found.start(), _in_python(found[0])) for found in PIECE.finditer(self.text)]
+        self.source = "".join(piece for _, piece in pieces)
+        self.origin = [at for at, piece in pieces for _ in piece] + [len(self.text)]  # a column in `text`
+        if stacked := re.search(rf"[{RAISED}](?: [{RAISED}]| ?\^| ?\*\*)", self.text):
+            message = "a power of a power needs brackets, as in (x²)^3"
+            self._refuse(message, self.origin.index(max(at for at, _ in pieces if at <= stacked.start())))
         for i, depth in enumerate(itertools.accumulate((c in "([{") - (c in ")]}") for c in self.source)):
             if depth > DEEPEST:
                 self._refuse(f"brackets nest at most {DEEPEST} deep: use tl.explain in Python", i)
@@ -65,22 +81,25 @@ class Formula:
             self._refuse(message, (error.offset or len(self.source) + 1) - 1)
         except (RecursionError, MemoryError):
             self._refuse("operators nest too deeply: use tl.explain in Python", 0)
-        self.names = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        for name in names:
+            name.id = name.id.removeprefix(ESCAPE)
+        self.names = {name.id for name in names}
 
-    def evaluate(self, variables: Mapping[str, Data]) -> Data:
+    def evaluate(self, variables: Mapping[str, Any]) -> Any:
         """Inputs before results, and left before right, as Python would."""
         order, waiting = [], [self.tree]
         while waiting:
             function, inputs = self._read(waiting.pop(), variables)
             order.append((function, len(inputs)))
             waiting += inputs
-        results: list[Data] = []
+        results: list[Any] = []
         for function, n in reversed(order):
             first = len(results) - n
             results[first:] = [function(*results[first:])]
         return results[0]
 
-    def _read(self, node: ast.expr, variables: Mapping[str, Data]) -> tuple[Callable[..., Data], list[Any]]:
+    def _read(self, node: ast.expr, variables: Mapping[str, Any]) -> tuple[Callable[..., Any], list[Any]]:
         match node:
             case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
                 return lambda: np.float64(str(value)), []
@@ -112,6 +131,6 @@ class Formula:
         raise ValueError(f"{message}\n  {self.text[start : start + 100]}\n  {' ' * (column - start)}^")
 
 
-def _on_numbers(function: Callable[..., Data]) -> Callable[..., Data]:
+def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
     """A comparison counts as 1 or 0. Left as booleans, True + True would be True."""
     return lambda *inputs: function(*(x.astype(float) if x.dtype.kind == "b" else x for x in inputs))

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .engine.mode import mode
-from .engine.node import Node
-from .engine.op import Data
+from .engine.node import Node, clear_grads
+from .engine.observer import mode
+from .engine.op import Array
 
 
 class Optimizer:
@@ -29,28 +29,25 @@ class Optimizer:
             if p.op or not p.requires_grad:
                 what = f"the result of {p.op.name}" if p.op else "a constant"
                 raise ValueError(f"parameter {i} is {what}, not a leaf with a gradient: use Tensor(x.data)")
+            p.role = p.role or "parameter"
         self.params = list(dict.fromkeys(given))  # a shared parameter is updated once
         self.lr, self.weight_decay = _setting("lr", lr), _setting("weight_decay", weight_decay)
         self.state: list[dict[str, Any]] = [{} for _ in self.params]
 
     def zero_grad(self) -> None:
         """Clear the gradients, which `backward()` would otherwise add to."""
-        if mode.tracer:
-            mode.tracer.defer(self.zero_grad, changes=())
-            return
-        for p in self.params:
-            p._grad = None
+        mode.observer.call(clear_grads, self.params)
 
     def step(self) -> None:
-        """Move each parameter that has a gradient."""
-        if mode.tracer:
-            mode.tracer.defer(self.step, changes=self.params)
-            return
+        """Move each parameter that has a gradient, unless it has been frozen since."""
+        mode.observer.call(self._step)
+
+    def _step(self) -> None:
         for p, state in zip(self.params, self.state, strict=True):
-            if p._grad is not None:
+            if p._grad is not None and p.requires_grad:
                 p._data = self.update(p._data, p._grad, state)
 
-    def update(self, w: Data, g: Data, state: dict[str, Any]) -> Data:
+    def update(self, w: Array, g: Array, state: dict[str, Any]) -> Any:
         """New weights from the old, their gradient, and what this parameter remembers."""
         raise NotImplementedError
 
@@ -73,12 +70,12 @@ class SGD(Optimizer):
     """
 
     def __init__(
-        self, params: Iterable[Node], lr: float = 1e-3, momentum: float = 0, weight_decay: float = 0
+        self, params: Iterable[Node], lr: float = 1e-3, momentum: float = 0, *, weight_decay: float = 0
     ) -> None:
         super().__init__(params, lr, weight_decay)
         self.momentum = _setting("momentum", momentum)
 
-    def update(self, w: Data, g: Data, state: dict[str, Any]) -> Data:
+    def update(self, w: Array, g: Array, state: dict[str, Any]) -> Any:
         if self.weight_decay:
             g = g + self.weight_decay * w
         if self.momentum:
@@ -111,11 +108,11 @@ class Adam(Optimizer):
         self.betas = _setting("betas[0]", betas[0], below=1), _setting("betas[1]", betas[1], below=1)
         self.eps = _setting("eps", eps)
 
-    def decay(self, w: Data, g: Data) -> tuple[Data, Data]:
+    def decay(self, w: Array, g: Array) -> tuple[Array, Array]:
         """Adam adds weight decay to the gradient."""
         return w, g + self.weight_decay * w
 
-    def update(self, w: Data, g: Data, state: dict[str, Any]) -> Data:
+    def update(self, w: Array, g: Array, state: dict[str, Any]) -> Any:
         if self.weight_decay:
             w, g = self.decay(w, g)
         if not state:
@@ -157,5 +154,5 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
 
-    def decay(self, w: Data, g: Data) -> tuple[Data, Data]:
+    def decay(self, w: Array, g: Array) -> tuple[Array, Array]:
         return w * (1 - float(self.lr) * self.weight_decay), g

@@ -17,10 +17,9 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from numpy.typing import ArrayLike, NDArray
 
 from .engine import functions, ops
-from .engine.mode import no_grad
-from .engine.node import raw
+from .engine.node import unwrap
+from .engine.observer import no_grad
 from .engine.tensor import Tensor, as_node
-from .engine.transforms import plain
 from .files import PathLike, write_atomically
 from .nn import History, Module
 from .nn.objective import output_kind
@@ -78,11 +77,11 @@ def _probabilities(model: Any, X: NDArray[Any]) -> NDArray[Any]:
         with model.in_mode(training=False):
             kind = output_kind(model, X)
             with no_grad():
-                out = plain(model(Tensor.holding(X))).reshape(len(X), -1)
+                out = np.asarray(unwrap(model(Tensor.wrap(X)))).reshape(len(X), -1)
         squashed = kind == "probabilities" or (kind is None and out.min() >= 0 and out.max() <= 1)
         p = out if squashed else ops.sigmoid(out) if out.shape[1] == 1 else functions.softmax(out)
     else:
-        p = plain(getattr(model, "predict_proba", model)(X)).reshape(len(X), -1)
+        p = np.asarray(unwrap(getattr(model, "predict_proba", model)(X))).reshape(len(X), -1)
         if p.min() < 0 or p.max() > 1:
             raise ValueError(
                 "a function to plot must return probabilities: pass its logits through tl.sigmoid"
@@ -108,7 +107,7 @@ def decision_boundary(
     >>> decision_boundary(nn.Neuron(2), *datasets.study(), features=["study", "sleep"]).get_ylabel()
     'sleep'
     """
-    X, y = np.asarray(raw(X)), np.asarray(raw(y))
+    X, y = np.asarray(unwrap(X)), np.asarray(unwrap(y))
     if X.ndim != 2 or X.shape[1] != 2 or y.size != len(X):
         raise ValueError(f"a boundary needs X of shape (N, 2) and N classes, not {X.shape} and {y.shape}")
     ax, margin = _axes(ax, *features), 0.06 * np.where(np.ptp(X, axis=0), np.ptp(X, axis=0), 1)

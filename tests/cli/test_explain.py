@@ -2,6 +2,7 @@ import runpy
 
 import pytest
 
+import tinygrad_lr
 from tinygrad_lr.cli import main
 
 NEURON = ["explain", "log(1 + exp(-(w*x + b)))", "w=0.8", "x=4.86", "b=-7"]
@@ -17,6 +18,12 @@ NEURON = ["explain", "log(1 + exp(-(w*x + b)))", "w=0.8", "x=4.86", "b=-7"]
         (["e^x + x^2^3", "x=1"], "x.grad = 10.72"),
         (["e × θ² − 1", "e=3", "θ=−2"], "θ.grad = -12"),
         (["max(x, 0) * ((x > 0) + (x > 1))", "x=2"], "x.grad = 2"),
+        (["x²³", "x=2"], "x.grad = 9.647e+07"),
+        (["x⁻¹", "x=2"], "x.grad = -0.25"),
+        (["y = x^2", "x=3"], "Gradients of y\n  x.grad = 6"),
+        (["lambda*w", "lambda=2", "w=3"], "lambda.grad = 3"),
+        (["w₁*x₁", "w₁=2", "x1=3"], "w₁.grad = 3"),
+        (["sin(x) * 1e1", "x=pi"], "x.grad = -10"),
         (["x + 9^9^9^9 + 1/0", "x=1"], "first inf"),
         (["+".join("x" * 400), "x=1"], "x.grad = 400"),
     ],
@@ -82,3 +89,15 @@ def test_out_writes_the_gradient_as_code(tmp_path):
         18,
         {"x": 12, "np": 9},
     )
+
+
+@pytest.mark.parametrize("formula", ["x²^3", "x² ³"])
+def test_a_power_of_a_raised_power_needs_brackets(formula, capsys):
+    assert main(["explain", formula, "x=2"]) == 2
+    assert "needs brackets" in capsys.readouterr().err
+
+
+def test_the_version_is_shown(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"tinygrad-lr {tinygrad_lr.__version__}\n"

@@ -117,4 +117,4 @@ def test_a_refusal_is_one_message_and_changes_no_file(run, options, words):
 def test_without_the_extra_the_message_gives_the_install_command():
     code = "import sys; sys.modules['clevercsv'] = None; from tinygrad_lr.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", code, "fit", "a.csv", "--target", "y"], capture_output=True)
-    assert done.returncode == 2 and b"pip install 'tinygrad_lr[data]'" in done.stderr
+    assert done.returncode == 2 and b'pip install ".[data]"' in done.stderr

@@ -1,5 +1,8 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,3 +111,26 @@ def test_the_output_file_holds_what_would_be_printed(predict):
 def test_a_damaged_or_newer_model_is_refused(predict, old, new, words):
     Path("bad.json").write_text(Path("shop.json").read_text("utf-8").replace(old, new), "utf-8")
     assert words in predict("bad", "age,town\n30,Lima\n", code=2)
+
+
+@pytest.mark.parametrize("options", [[], ["--output", "/dev/stdout"]])
+def test_redirected_output_is_utf8_and_follows_what_the_file_held(predict, options):
+    if options and not os.path.exists(options[1]):
+        pytest.skip("there is no /dev/stdout")
+    Path("greek.json").write_text(json.dumps(json.loads(Path("hours.json").read_bytes()) | {"positive": "θ"}))
+    Path("new.csv").write_text("Hours\n9\n")
+    Path("out.csv").write_text("before\n")
+    with open("out.csv", "a") as out:
+        command = [sys.executable, "-m", "tinygrad_lr", "predict", "greek.json", "new.csv", *options]
+        subprocess.run(command, stdout=out, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
+    lines = Path("out.csv").read_text("utf-8").splitlines()
+    assert (lines[0], lines[-1][-1]) == ("before", "θ")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")
+def test_a_named_pipe_is_written_into(predict):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    predict("hours", "Hours\n1\n", "--output pipe")
+    assert os.read(reader, 15) == b"row,probability"
+    os.close(reader)

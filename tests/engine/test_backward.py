@@ -157,20 +157,30 @@ def test_a_failed_pass_leaves_no_trace():
 
 
 def test_threads_that_share_a_leaf_lose_no_contribution():
-    w = Value(1.0)
+    w = Tensor(np.zeros(20_000))  # NumPy lets another thread run while it adds arrays of this size
 
     def work(_):
-        for _ in range(20):
-            sum(w * 1.0 for _ in range(500)).backward()
+        for _ in range(300):
+            w.sum().backward()
+            assert w.grad[0] > 0
 
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(work, range(4)))
-    finally:
-        sys.setswitchinterval(interval)
-    assert w.grad == 4 * 20 * 500
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert set(w.grad) == {1200}
+
+
+def test_a_users_op_may_write_into_its_arguments():
+    def forward(x):
+        x[x < 0] = 0
+        return x
+
+    def rule(g, out, x):
+        g[x <= 0] = 0
+        return g
+
+    v = Tensor([-1.0, 2.0])
+    (tl.Op("gate", forward, [rule])(v) + v).sum().backward()
+    assert (v.data.tolist(), v.grad.tolist()) == ([-1, 2], [1, 2])
 
 
 def test_a_rule_of_the_wrong_shape_or_number_is_refused():

@@ -43,7 +43,7 @@ def test_changing_data_does_not_reach_a_graph_already_built(kind):
     x = kind(2.0)
     e = x.exp()
     y = x * x + e
-    x.data, e.data = 10, 0
+    x.data = 10
     y.backward()
     assert x.grad == 4 + math.exp(2) and (x * x).item() == 100
 
@@ -62,12 +62,40 @@ def test_editing_in_place_reaches_later_graphs_only():
     assert x.grad[0] == 4 + 6 + 5
 
 
-def test_editing_a_results_data_does_not_reach_its_rule():
-    x = Tensor([0.0])
-    y = x.exp()
-    y.data[0] = 5
-    y.backward()
-    assert x.grad[0] == 1
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda y: setattr(y, "data", [5.0]),
+        lambda y: y.data.__setitem__(0, 5),
+        lambda y: y.data.__isub__(1),
+        lambda y: y.data[:].__imul__(0),
+    ],
+)
+def test_editing_a_results_data_is_refused(edit):
+    y = Tensor([2.0]) * 0.5
+    with pytest.raises(ValueError, match=r"Tensor\(a \* 0.1\)"):
+        edit(y)
+    assert y.item() == 1
+
+
+@pytest.mark.parametrize("requires_grad", [True, False])
+@pytest.mark.parametrize("part", [lambda w: w[0], lambda w: w[[0]], lambda w: w.T, lambda w: w.detach()])
+def test_editing_a_part_names_the_way_that_works(part, requires_grad):
+    weight = Tensor(np.ones((2, 2)), requires_grad=requires_grad)
+    with pytest.raises(ValueError, match=r"emb.weight.data\[0\]"):
+        part(weight).data[:] = 0
+
+
+def test_what_is_made_from_a_results_data_is_an_ordinary_array():
+    data = (Tensor([1.0, 2.0]) * 1).data
+    own = data.copy()
+    own[0] = 5
+    assert [type(data + 1), type(data.sum()), type(pickle.loads(pickle.dumps(data)))] == [
+        np.ndarray,
+        np.float64,
+        np.ndarray,
+    ]
+    assert (repr(data), own.tolist()) == ("array([1., 2.])", [5, 2])
 
 
 def test_editing_an_input_array_reaches_nothing():
@@ -90,17 +118,6 @@ def test_a_gradient_built_as_a_graph_also_uses_the_old_data():
     slope = tl.grad(f)(Value(2.0))
     slope.backward()
     assert (slope.data, w.grad) == (12, 4)
-
-
-@both
-def test_plus_equals_never_changes_a_parameter_and_refuses_to_seem_to(kind):
-    b = total = p = kind(1.0)
-    with tl.no_grad():
-        total += b * 2
-        with pytest.raises(TypeError, match="p.data -= step"):
-            p -= 0.25
-    p += 1
-    assert (b.item(), total.item(), p.item()) == (1, 3, 2)
 
 
 def test_pandas_objects_are_arrays_as_indices_and_on_either_side():
@@ -259,3 +276,71 @@ def test_no_grad_holds_for_its_own_block_and_thread(kind):
         assert pool.submit(lambda: (x * 2).requires_grad).result()
         raise KeyError
     assert (x * 2).requires_grad
+
+
+@both
+def test_op_and_inputs_say_how_a_node_was_made(kind):
+    x = kind(2.0)
+    y = x * 3
+    assert (x.op, x.inputs, y.op.name, y.inputs[1]) == (None, (), "mul", 3)
+    assert y.inputs[0] is x
+
+
+@pytest.mark.parametrize("name", ["op", "inputs"])
+def test_op_and_inputs_are_read_only(name):
+    with pytest.raises(AttributeError):
+        setattr(Value(2.0) * 3, name, None)
+
+
+@pytest.mark.parametrize(
+    "use", [lambda a: Tensor([1.0, 1, 1]) * a, Tensor, lambda a: tl.stack([Tensor([1.0, 1, 1]), a])]
+)
+def test_a_masked_array_is_refused(use):
+    with pytest.raises(TypeError, match="masked entries"):
+        use(np.ma.masked_equal([1.0, -999, 3], -999))
+
+
+@pytest.mark.parametrize(
+    "mean",
+    [
+        lambda x, b: tl.grad(lambda b: (x * b).sum())(b)[0] / len(x),
+        lambda x, b: Tensor(x).mean(axis=0).data[0],
+        lambda x, b: tl.grad(lambda b: (b[np.zeros(len(x), int)] * x[:, 0]).sum())(b)[0] / len(x),
+    ],
+)
+def test_a_long_float32_sum_keeps_its_digits(mean):
+    result = mean(np.full((1_000_000, 2), 0.1, np.float32), np.ones(2, np.float32))
+    assert (result, result.dtype) == (pytest.approx(0.1, rel=1e-6), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("use", "ours"),
+    [
+        (lambda t: t.sum(dim=0), "axis="),
+        (lambda t: tl.softmax(t, dim=0), "axis="),
+        (lambda t: t.mean(0, keepdim=True), "keepdims="),
+        (lambda t: t.view(-1), r"reshape\(-1\)"),
+        (lambda t: t.flatten(1), r"reshape\(len\(x\), -1\)"),
+        (lambda t: t.__setitem__(0, 1), r"t.data\[0\] = 1"),
+        (lambda t: t.transpose(-2, -1), r"swapaxes\(-2, -1\)"),
+        (lambda t: t[None].transpose(1, 2), r"swapaxes\(1, 2\)"),
+        (np.linalg.eig, "np.linalg.eig"),
+        (lambda t: pd.DataFrame(np.eye(2)) @ t, r"df.to_numpy\(\)"),
+        (lambda t: "%.2f" % t.sum(), r"\.item\(\)"),  # noqa: UP031
+    ],
+)
+def test_a_refusal_gives_the_spelling_that_works(use, ours):
+    with pytest.raises((TypeError, ValueError), match=ours):
+        use(Tensor(np.ones((2, 2))))
+
+
+def test_transpose_keeps_numpys_meaning():
+    t = Tensor(np.ones((2, 3)))
+    assert (t.transpose((0, 1)).shape, t.transpose(1, 0).shape) == ((2, 3), (3, 2))
+
+
+def test_matplotlib_plots_a_tensor():
+    import matplotlib.pyplot as plt
+
+    t = Tensor([1.0, 3.0])
+    assert [plt.plot(*args)[0].get_xydata()[1, 1] for args in [(t,), (t, t * 2)]] == [3, 6]

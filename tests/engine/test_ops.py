@@ -1,5 +1,11 @@
 """Every op of the table against finite differences, to second order."""
 
+import pydoc
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +14,8 @@ from hypothesis.extra import numpy as hnp
 
 import tinygrad_lr as tl
 from tinygrad_lr.engine import ops
-from tinygrad_lr.engine.mode import Watcher, mode
+from tinygrad_lr.engine.observer import Observer, observing
+from tinygrad_lr.nn import fused
 
 from ..programs import generators
 
@@ -67,21 +74,26 @@ def broadcast_to(draw):
     return lambda x: np.broadcast_to(x, np.broadcast_shapes(a, b)), [a]
 
 
-def some_key(draw, shape):
+def some_keys(shape):
     arrays = hnp.integer_array_indices(shape, result_shape=hnp.array_shapes(max_dims=2, max_side=3))
     mixed = arrays.map(lambda key: (slice(None, None, -1), *key[1:]))
-    return draw(hnp.basic_indices(shape, allow_newaxis=True) | arrays | mixed | hnp.arrays(bool, shape))
+    return hnp.basic_indices(shape, allow_newaxis=True) | arrays | mixed
 
 
 def index(draw):
     shape = draw(with_axes)
-    key = some_key(draw, shape)
+    key = draw(some_keys(shape))
     return lambda x: x[key], [shape]
+
+
+def select(draw):
+    mask = draw(hnp.arrays(bool, with_axes))
+    return lambda x: x[mask], [mask.shape]
 
 
 def scatter_add(draw):
     shape = draw(with_axes)
-    key = some_key(draw, shape)
+    key = draw(some_keys(shape) | hnp.arrays(bool, shape))
     return tl.grad(lambda x: (x[key] ** 3).sum()), [shape]
 
 
@@ -107,12 +119,12 @@ def where(draw):
 
 def linear(draw):
     n, n_in, n_out = (draw(st.integers(1, 3)) for _ in range(3))
-    return ops.linear, [(n, n_in), (n_out, n_in), (n_out,)]
+    return fused.linear, [(n, n_in), (n_out, n_in), (n_out,)]
 
 
 def class_loss(draw):
     classes = draw(st.lists(st.integers(0, 2), min_size=1, max_size=3))
-    return lambda x: ops.class_loss(x, classes), [(len(classes), 3)]
+    return lambda x: fused.class_loss(x, classes), [(len(classes), 3)]
 
 
 CASES = {
@@ -134,20 +146,24 @@ CASES = {
     ops.logsumexp: reduction(tl.logsumexp),
     ops.softmax: normalising(tl.softmax),
     ops.log_softmax: normalising(tl.log_softmax),
-    ops.logistic_loss: lambda draw: (ops.logistic_loss, [draw(shapes)] * 2),
-    ops.log_loss: lambda draw: (lambda p, y: ops.log_loss(0.5 + p / 5, y), [draw(shapes)] * 2),
+    fused.logistic_loss: lambda draw: (fused.logistic_loss, [draw(shapes)] * 2),
+    fused.log_loss: lambda draw: (lambda p, y: fused.log_loss(0.5 + p / 5, y), [draw(shapes)] * 2),
     ops.matmul: matmul,
     ops.transpose: transpose,
     ops.broadcast_to: broadcast_to,
     ops.index: index,
+    ops.select: select,
     ops.scatter_add: scatter_add,
     ops.concatenate: concatenate,
     ops.stack: stack,
     ops.where: where,
-    ops.linear: linear,
-    ops.class_loss: class_loss,
+    fused.linear: linear,
+    fused.class_loss: class_loss,
 }
-WITH_GRADIENT = sorted((op for op in ops.TABLE if callable(op.vjps) or any(op.vjps)), key=lambda op: op.name)
+EVERY_OP = {*ops.TABLE, *(op for op in vars(fused).values() if isinstance(op, tl.Op))}
+WITH_GRADIENT = sorted(
+    (op for op in EVERY_OP if callable(op.vjps) or any(op.vjps)), key=lambda op: (op.name, op.discards)
+)
 each_op = pytest.mark.parametrize("op", WITH_GRADIENT, ids=lambda op: op.name)
 
 
@@ -163,12 +179,13 @@ def draw_case(op, data):
     return f, [part.reshape(shape) for part, shape in zip(parts, input_shapes, strict=True)]
 
 
-class Seen(Watcher):
+class Seen(Observer):
     def __init__(self):
         self.ops = set()
 
-    def forward(self, op, inputs, static, result):
+    def apply(self, compute, op, inputs, settings):
         self.ops.add(op)
+        return compute(op, inputs, settings)
 
 
 @each_op
@@ -191,11 +208,13 @@ def test_nodes_arrays_float32_and_compiled_code_all_agree(op, data):
         value, loss(inputs), rtol=1e-12
     )  # on plain arrays, most of these are NumPy's own
     seen, leaves = Seen(), [tl.Tensor(x) for x in inputs]
-    with mode.using(watcher=seen):
+    with observing(seen):
         on_nodes = tl.grad(loss)(leaves)
-    assert op in seen.ops and seen.ops <= ops.TABLE
+    assert op in seen.ops and seen.ops <= EVERY_OP
     single = tl.grad(loss)([x.astype(np.float32) for x in inputs])
-    compiled = tl.compile(tl.grad(loss))(inputs)
+    fast = tl.compile(tl.grad(loss), pure=data.draw(st.booleans()))
+    fast([x * 0.9 for x in inputs])
+    compiled = fast(inputs)
     for i, expected in enumerate(on_arrays):
         assert expected.shape == inputs[i].shape and single[i].dtype == np.float32
         np.testing.assert_allclose(on_nodes[i].data, expected, rtol=1e-12, atol=1e-14)
@@ -229,3 +248,28 @@ def test_many_parts_join_in_order():
     joined = tl.stack(values)
     (joined * np.arange(10_150)).sum().backward()
     assert joined.data.tolist() == [v.grad for v in values] == list(range(10_150))
+
+
+@pytest.mark.parametrize("name", sorted(ops.FUNCTIONS.keys() - {"where"}))
+def test_help_shows_a_public_ops_own_line_and_arguments(name):
+    for function in (getattr(tl, name), getattr(tl.Value(1.0), name)):
+        text = pydoc.plain(pydoc.render_doc(function))
+        assert ops.FUNCTIONS[name].help in text
+        assert f"{name}(" in text
+
+
+def test_one_line_in_the_table_adds_an_op_everywhere(tmp_path):
+    shutil.copytree(Path(tl.__file__).parent, tmp_path / "tinygrad_lr")
+    table = tmp_path / "tinygrad_lr/engine/ops.py"
+    line = 'cosh = elementwise("cosh", np.cosh, [lambda g, out, x: g * (exp(x) - out)], "Its help.")\n'
+    table.write_text(table.read_text("utf-8").replace("\nsin = ", f"\n{line}sin = "), "utf-8")
+    script = """
+import numpy as np, tinygrad_lr as tl, tinygrad_lr.cli
+for f in (tl.cosh, np.cosh, lambda x: x.cosh()):
+    assert tl.gradcheck(f, 0.5, order=2) and tl.gradcheck(f, np.ones(2))
+fast = tl.compile(tl.grad(tl.cosh))
+assert fast(0.0) == 0 and "np.cosh(x)" in fast.source
+assert tinygrad_lr.cli.main(["explain", "cosh(x)", "x=1"]) == 0
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert "= exp(x) - result" in done.stdout, done.stderr

@@ -149,3 +149,48 @@ def test_a_linear_layer_takes_one_row_or_many_axes():
     for given in (x, x[0], x[0, 0]):
         np.testing.assert_allclose(layer(given).data, given @ layer.weight.data.T + layer.bias.data)
         assert tl.gradcheck(layer, given)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda layer: setattr(layer, "weight", layer.weight.__imul__(0.1)),
+        lambda layer: setattr(layer, "weight", layer.weight * 0.1),
+        lambda layer: setattr(layer, "weight", np.zeros((1, 1))),
+        tl.no_grad()(lambda layer: setattr(layer, "weight", layer.weight * 0.1)),
+    ],
+)
+def test_an_assignment_that_would_lose_a_parameter_is_refused(spoil):
+    layer = nn.Linear(1, 1)
+    with pytest.raises((TypeError, ValueError), match=r"\.data"):
+        spoil(layer)
+    assert len(layer.parameters()) == 2
+
+
+def test_a_parameter_lost_from_a_list_is_noticed():
+    model = nn.Module()
+    model.weights = [Tensor([1.0])]
+    model.parameters()
+    model.weights[0] = model.weights[0] * 0.1
+    with pytest.raises(ValueError, match="weights.0 holds the result of mul"):
+        model.state_dict()
+
+
+def test_under_no_grad_a_weight_can_be_scaled():
+    layer = nn.Linear(1, 1)
+    weight, before = layer.weight, layer.weight.item()
+    with tl.no_grad():
+        layer.weight *= 0.5
+    assert layer.parameters()[0] is weight
+    assert weight.item() == before / 2
+
+
+def test_copies_of_an_unseeded_dropout_drop_different_entries():
+    layer = nn.Dropout(0.5)
+    kept = nn.Sequential(*(copy.deepcopy(layer) for _ in range(4)))(np.ones(100_000)).data > 0
+    assert kept.mean() == pytest.approx(0.0625, abs=0.01)
+
+
+def test_a_copy_of_a_seeded_dropout_repeats_it():
+    layer = nn.Dropout(0.5, rng=0)
+    np.testing.assert_equal(copy.deepcopy(layer)(np.ones(50)).data, layer(np.ones(50)).data)

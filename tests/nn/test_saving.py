@@ -1,12 +1,14 @@
+import dataclasses
 import json
 import os
 import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
-from tinygrad_lr import Value, nn, optim
+from tinygrad_lr import Tensor, Value, nn, optim
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def test_format_version_1_opens(path):
     nn.load(neuron, path)
     assert neuron.logit([4.86, 9.64]).item() == pytest.approx(2.672)
     nn.save(neuron, path)
-    assert b'"tinygrad_lr_format":"1"' in path.read_bytes()
+    assert b'"tinygrad_lr_format":"2"' in path.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_format_version_1_opens(path):
             lambda state: safetensors.numpy.save(state | {"bias": np.ones(5)}),
             r"'bias' has shape \(5,\).*\(3,\)",
         ),
-        (lambda state: safetensors.numpy.save(state, {"tinygrad_lr_format": "2"}), "version 2"),
+        (lambda state: safetensors.numpy.save(state, {"tinygrad_lr_format": "3"}), "version 3"),
     ],
 )
 def test_a_bad_file_is_named_and_changes_nothing(path, spoil, message):
@@ -92,3 +94,66 @@ def test_files_pass_to_pytorch_and_back(path, torch):
     save_file(theirs.state_dict(), path)
     nn.load(ours, path)
     np.testing.assert_allclose(ours(X.numpy()).data, theirs(X).detach(), atol=1e-6)
+
+
+class Centred(nn.Module):
+    def __init__(self, mean):
+        self.layer, self.mean, self._scratch = nn.Linear(2, 1, rng=0), mean, np.ones(3)
+
+
+@pytest.mark.parametrize("before_fitting", [np.zeros(2), None, 0.0])
+def test_a_plain_array_comes_back(path, before_fitting):
+    nn.save(Centred(np.array([1.0, 2.0])), path)
+    nn.load(fresh := Centred(before_fitting), path)
+    assert fresh.mean.tolist() == [1, 2]
+    assert list(fresh.state_dict()) == ["layer.weight", "layer.bias", "mean"]
+
+
+def test_loading_does_not_write_into_the_array_that_the_model_was_given(path):
+    nn.save(Centred(np.ones(2)), path)
+    nn.load(Centred(mine := np.zeros(2)), path)
+    assert not mine.any()
+
+
+@pytest.mark.parametrize("metadata", [{"tinygrad_lr_format": "1"}, None])
+def test_a_file_without_the_plain_arrays_loads(path, metadata):
+    path.write_bytes(
+        safetensors.numpy.save({"layer.weight": np.ones((1, 2)), "layer.bias": np.ones(1)}, metadata)
+    )
+    nn.load(model := Centred(np.array([1.0, 0.0])), path)
+    assert (model.layer(model.mean).item(), model.mean.tolist()) == (2, [1, 0])
+
+
+class Plain:
+    def __init__(self, layer):
+        self.layer = layer
+
+
+@pytest.mark.parametrize(
+    "holder", [dataclasses.make_dataclass("Parts", ["layer"], slots=True), SimpleNamespace, Plain]
+)
+def test_a_layer_in_a_dataclass_or_a_plain_object_is_trained_and_saved(path, holder):
+    model, fresh = nn.Module(), nn.Module()
+    model.parts, fresh.parts = (holder(layer=nn.Linear(1, 1, rng=seed)) for seed in (0, 1))
+    nn.save(model, path)
+    nn.load(fresh, path)
+    assert [name for name, _ in model.named_parameters()] == ["parts.layer.weight", "parts.layer.bias"]
+    assert fresh.parts.layer.weight.item() == model.parts.layer.weight.item()
+
+
+def test_a_version_1_file_opens_without_the_layers_that_it_left_out(path):
+    model = nn.Module()
+    model.scale, model.parts = Value(1.0), SimpleNamespace(layer=nn.Linear(1, 1))
+    path.write_bytes(safetensors.numpy.save({"scale": np.array(3.0)}, {"tinygrad_lr_format": "1"}))
+    nn.load(model, path)
+    assert model.scale.data == 3
+
+
+@pytest.mark.parametrize("counts", [Tensor([0, 0], requires_grad=False), np.zeros(2, int)])
+def test_fractions_are_not_rounded_into_integers(counts):
+    model = nn.Module()
+    model.counts = counts
+    with pytest.raises(ValueError, match="'counts' is int64"):
+        model.load_state_dict({"counts": [0.5, 2.7]})
+    model.load_state_dict({"counts": [1.0, 2.0]})
+    assert model.state_dict()["counts"].tolist() == [1, 2]

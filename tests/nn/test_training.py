@@ -132,3 +132,21 @@ def test_progress_is_shown_and_each_epoch_is_announced(capsys):
     seen = []
     nn.train(nn.Neuron(2), np.eye(2), [0, 1], epochs=3, after_epoch=seen.append)
     assert seen == [0, 1, 2] and "3/3" in capsys.readouterr().err
+
+
+def test_gradients_outside_the_optimizer_do_not_pile_up():
+    model = nn.MLP([2, 3, 1], rng=0)
+    train(model, *datasets.xor(rng=0), optimizer=optim.SGD(model[2].parameters()), epochs=2)
+    assert model[0].weight.grad is None
+
+
+def test_each_epoch_trains_in_training_mode():
+    modes = []
+    model = nn.Sequential(lambda x: modes.append(model.training) or x, nn.Linear(2, 1))
+    train(model, np.eye(2), [[0.0], [1.0]], nn.mse_loss, epochs=3, after_epoch=lambda _: model.eval())
+    assert modes == [True] * 3
+
+
+def test_a_compiled_model_is_pointed_to_the_option():
+    with pytest.raises(TypeError, match="compile=True"):
+        train(tl.compile(nn.Neuron(2)), np.eye(2), [0, 1])

@@ -92,16 +92,25 @@ def test_a_users_op_that_mixes_entries_is_not_called_elementwise():
     assert "the rule of running" in text and "x.grad = [3, 2, 1]" in text and "local derivative" not in text
 
 
-def test_a_nan_in_an_unselected_branch_is_traced_to_its_op():
+def test_a_nan_in_an_unselected_branch_is_marked_and_sends_back_zero():
     x = Value(-9.0)
     with np.errstate(all="ignore"):
         y = tl.where(x > 0, tl.sqrt(x), 2 * x)
     walk = tl.explain(y)
-    assert [(step.phase, step.node.op.name) for step in walk.steps if step.notes] == [
-        ("forward", "sqrt"),
-        ("backward", "sqrt"),
-    ]
-    assert "t1 = sqrt(x): first nan of the forward pass" in str(walk)
+    assert [(step.phase, step.node.op.name) for step in walk.steps if step.notes] == [("forward", "sqrt")]
+    for line in ("t1 = sqrt(x): first nan of the forward pass", "discards sends back 0", "x.grad = 2"):
+        assert line in str(walk)
+
+
+def test_a_nan_that_a_rule_makes_is_traced_to_its_op():
+    x = Value(0.0)
+    assert "t1 = sqrt(x): sends back the first nan" in str(tl.explain(x.sqrt() ** 2))
+
+
+def test_a_saved_text_keeps_letters_that_the_console_lacks(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    tl.explain(Value(1.0, "θ") * 2).save(tmp_path / "w.txt")
+    assert "θ.grad = 2" in (tmp_path / "w.txt").read_text("utf-8")
 
 
 def test_the_nudge_exposes_a_wrong_rule_and_a_kink():

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from . import demo, explain, fit, predict
 
 
@@ -15,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="tinygrad-lr", description="An autodiff engine that shows its work."
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(metavar="command", required=True)
     for module in (demo, explain, fit, predict):
         name, summary = module.__name__.rpartition(".")[2], (module.__doc__ or "").partition("\n")[0]
@@ -22,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
         module.add_arguments(command)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold letters that the console lacks
+        # A name may hold letters that the console lacks. A file or a pipe gets them all, in UTF-8.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in commands.choices:
         parser.parse_args(words)  # prints the help or the error, and exits

@@ -9,7 +9,7 @@ import numpy as np
 
 import tinygrad_lr as tl
 
-from ..engine.gradcheck import compare
+from ..transforms.gradcheck import compare
 
 DATA = ["study", "blobs", "xor", "moons", "circles", "spirals"]
 STUDY = {"features": ["hours of study", "hours of sleep"], "classes": ["fail", "pass"]}

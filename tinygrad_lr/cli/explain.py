@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,12 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     formula, values = Formula(args.formula), _values(args.values)
+    typed = {as_name(name): name.strip() for name, *_ in (text.split("=") for text in args.values)}
     with np.errstate(all="ignore"):  # the walk-through points out each NaN itself
-        result = formula.evaluate({name: tl.Value(x, label=name) for name, x in values.items()})
+        result = formula.evaluate({name: tl.Value(x, label=typed[name]) for name, x in values.items()})
     if unused := [name for name in values if name not in formula.names]:
         raise ValueError(f"{', '.join(unused)} has a value but is not in the formula")
     if not getattr(result, "requires_grad", False):
         raise ValueError('the formula has no variable to differentiate by: try "x^2" x=3')
+    result.label = result.label or formula.result_name
     walk = tl.explain(result)
     if args.out and Path(args.out).suffix.lower() == ".py":
         write_atomically(args.out, _gradient_code(formula, values).encode())
@@ -42,10 +45,7 @@ def _values(assignments: list[str]) -> dict[str, float]:
     values: dict[str, float] = {}
     for assignment in assignments:
         name, _, text = assignment.partition("=")
-        try:
-            value = float(text.replace("−", "-"))
-        except ValueError:
-            value = math.nan
+        value = _number(text)
         if not (name := as_name(name)).isidentifier() or math.isnan(value):
             raise ValueError(
                 f"expected NAME=NUMBER, as in x=4.86, but got {assignment!r}. Is the formula in quotes?"
@@ -53,6 +53,15 @@ def _values(assignments: list[str]) -> dict[str, float]:
         if values.setdefault(name, value) != value:
             raise ValueError(f"{name} is given two values")
     return values
+
+
+def _number(text: str) -> float:
+    """A number, or a formula of numbers such as pi/2. Anything else gives nan."""
+    with suppress(ValueError):
+        return float(text.replace("−", "-"))
+    with suppress(ValueError), np.errstate(all="ignore"):
+        return math.nan if "=" in text else float(Formula(text).evaluate({}))
+    return math.nan
 
 
 def _gradient_code(formula: Formula, values: dict[str, float]) -> str:

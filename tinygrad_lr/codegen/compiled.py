@@ -1,122 +1,208 @@
-"""`compile`: trace a function once for each form of its arguments, and from then on run the written code."""
+"""`compile`: on each call, choose between recording the function, following a recording, and neither."""
 
 import functools
-import warnings
+import threading
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
 from types import MethodType
 from typing import Any
 
 import numpy as np
 
-from ..engine.mode import mode
 from ..engine.node import Node
-from ..engine.precision import as_array
-from ..engine.tensor import as_node
-from ..engine.transforms import Function, plain
-from ..engine.tree import tree_map
-from .program import Program
-from .tracer import is_data
+from ..engine.observer import NOBODY, Observer, mode
+from ..engine.record import clock
+from ..engine.tree import items, tree_map
+from ..transforms.linearizing import Function, running, to_array
+from .arguments import Watched, real
+from .follower import Follower
+from .placeholders import Placeholder
+from .pure import CannotTrace, Program, read_argument
+from .recorder import Recorder, is_finished
+from .steps import Recording
+from .translation import whole_call
 
-MOST_TRACES = 16
+MOST_KEPT = 16  # forms of the arguments, and recordings for each form
 
 
-def compile(f: Function) -> "Compiled":
-    """f as straight-line NumPy. It returns arrays and scalars, nested as f does, and `.source` is its code.
-
-    If f calls `backward()`, so in effect does the result: gradients arrive in `.grad` as usual.
+def compile(f: Function, *, pure: bool = False) -> "Compiled":
+    """f, with its ops and backward passes run as straight-line NumPy, which `.source` shows.
 
     >>> import tinygrad_lr as tl
     >>> slope = compile(tl.grad(lambda x: tl.sin(x) * x))
     >>> print(slope(0.0), slope.source.splitlines()[-2])
     0.0     d_x = t1 + x * np.cos(x)
+
+    The Python in f runs once on every call. `pure=True` skips it, which is quicker still, and is
+    your promise that f depends only on its arguments and on the nodes that it captures.
     """
     if not callable(f):
         raise TypeError(f"compile takes a function, not a {type(f).__name__}: tl.compile(lambda x: ...)")
-    return Compiled(f)
+    return Compiled(f, pure)
 
 
-def _read(x: Any, form: list[Any], nodes: list[Node]) -> Any:
-    """An argument as the code takes it. All that the code depends on is added to `form`."""
-    if isinstance(x, Node):
-        if x.requires_grad:
-            nodes.append(x)
-        form.append((type(x), x._data.shape, x._data.dtype, x.requires_grad, x.op is None))
-        return x._data
-    if type(x) is np.ndarray and x.dtype.char in "dflq?":
-        form.append((x.shape, x.dtype))
-        return x
-    if isinstance(x, float):
-        form.append(float)
-        return np.float64(x)
-    if isinstance(x, (list, tuple, dict)):
-        form.append((type(x), len(x), *(x if isinstance(x, dict) else ())))
-        if isinstance(x, dict):
-            return {key: _read(item, form, nodes) for key, item in x.items()}
-        return [_read(item, form, nodes) for item in x]
-    if hasattr(x, "__array__"):
-        x = as_array(x)
-        form.append((x.shape, x.dtype))
-        return x
-    if type(x).__hash__ is None:
-        raise TypeError(
-            f"a compiled function cannot follow changes to a {type(x).__name__}: pass a list or array"
-        )
-    form.append((type(x), x))
-    return x
+class Patience:
+    """A call that cannot use generated code costs more than an uncompiled one. After many, take a rest."""
+
+    def __init__(self) -> None:
+        self.debt, self.rest, self.next_rest = 0, 0, 16
+
+    def is_resting(self) -> bool:
+        self.rest -= 1
+        return self.rest >= 0
+
+    def note(self, wasted: bool) -> None:
+        self.debt = self.debt + 3 if wasted else max(0, self.debt - 1)
+        if self.debt > 3 * MOST_KEPT:
+            self.debt, self.rest, self.next_rest = (
+                3 * MOST_KEPT,
+                self.next_rest,
+                min(4 * self.next_rest, 4096),
+            )
 
 
 class Compiled:
-    """Keeps the latest `MOST_TRACES` traces, most recently used first."""
-
-    def __init__(self, f: Function) -> None:
+    def __init__(self, f: Function, pure: bool) -> None:
         functools.update_wrapper(self, f, updated=())
-        self.f, self.misses = f, 0
-        self.traces: tuple[Program, ...] = ()
+        self.f, self.pure, self.busy = f, pure, threading.Lock()
+        self.followers: dict[Any, tuple[Follower, Patience]] = {}  # by the form of the arguments
+        self.programs: dict[Any, Program | int] = {}  # the same, or how often recording failed
+        self.new_forms = Patience()
+        self.latest: Recording | None = None
 
     def __get__(self, instance: object, owner: type | None = None) -> Function:
         return self if instance is None else MethodType(self, instance)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts afresh."""
+        return Compiled, (self.f, self.pure)
+
     @property
     def source(self) -> str:
-        """The code of the trace last used."""
-        if not self.traces:
+        """The latest call's ops and backward passes, as one NumPy function."""
+        if not self.latest:
             raise ValueError(
                 "there is no source yet: call the compiled function once, with example arguments"
             )
-        return self.traces[0].source
+        return whole_call(self.latest).source().text
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if mode.nested or mode.tracer:  # an outer transform needs the graph
+        if running.variables:  # the transform around this call needs the graph
             return self.f(*args, **kwargs)
-        if mode.watcher:  # `detect_anomaly` needs to see each op
-            return self._eagerly(args, kwargs)
-        form: list[Any] = [mode.recording, *kwargs]
-        nodes: list[Node] = []
-        values = [_read(x, form, nodes) for x in ((*args, *kwargs.values()) if kwargs else args)]
-        for program in (*self.traces, None):
-            if program is None:
-                program = self._trace(args, kwargs, form)
-            elif program.form == form and program.still_holds():
-                self.misses = 0
+        if mode.observer is not NOBODY or not self.busy.acquire(blocking=False):
+            return _plain(
+                self.f(*args, **kwargs)
+            )  # a tool needs to see each op, or another call is under way
+        try:
+            return (self._call_pure if self.pure else self._call)(args, kwargs)
+        finally:
+            self.busy.release()
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        form = (mode.grad_enabled, *kwargs, *map(_shape, args), *map(_shape, kwargs.values()))
+        follower, patience = self.followers.get(form) or (None, self.new_forms)
+        if patience.is_resting():
+            return _plain(self.f(*args, **kwargs))
+        self.new_forms.note(wasted=not follower)
+        if follower and follower.recordings:
+            return self._follow(follower, patience, args, kwargs)
+        if follower:
+            patience.note(wasted=True)
+        else:
+            follower = Follower(self.f)
+            _keep(self.followers, form, (follower, Patience()))
+        recorder = Recorder(self.f, next(clock))
+        returned = _call_observed(recorder, self.f, *recorder.take(args, kwargs))
+        self._learn(follower, recorder, returned)
+        return _plain(returned)
+
+    def _follow(self, follower: Follower, patience: Patience, args: Any, kwargs: Any) -> Any:
+        follower.begin([*args, *kwargs.values()])
+        try:
+            returned = _call_observed(follower, self.f, args, kwargs)
+            follower.compute_result(returned)
+            if follower.recorder:
+                self._learn(follower, follower.recorder, returned)
             else:
-                continue
-            if not self.traces or program is not self.traces[0]:
-                self.traces = (program, *(x for x in self.traces if x is not program))[:MOST_TRACES]
-            try:
-                return self.f(*args, **kwargs) if program.keeps_graph else program.run(values, nodes)
-            except BufferError:  # the code's own signal that a mask has picked another number of entries
-                continue
-        return self._eagerly(args, kwargs)  # even a new trace may not fit, if the mask is random
+                self.latest = follower.keep_first()
+            returned = _plain(returned)
+            follower.finish()
+        except BaseException:
+            follower.abandon()
+            self.followers = {form: x for form, x in self.followers.items() if x[0] is not follower}
+            raise
+        patience.note(follower.wasted)
+        return returned
 
-    def _trace(self, args: Any, kwargs: Any, form: list[Any]) -> Program:
-        self.misses += 1
-        if self.misses == 3 * MOST_TRACES:
-            warnings.warn(
-                "this compiled function is traced again on every call, which is slower than not compiling: "
-                "a shape, an integer argument, or a variable or attribute that it can see keeps changing",
-                stacklevel=3,
-            )
-        return Program(self.f, args, kwargs, form)
+    def _learn(self, follower: Follower, recorder: Recorder, returned: Any) -> None:
+        self.latest = recorder.finish(returned)
+        if recorder.can_follow and len(self.latest.steps) > 1:
+            follower.add(self.latest)
+            del follower.recordings[MOST_KEPT:]
+            if len(follower.codes) > 4 * MOST_KEPT:
+                follower.codes.clear()
 
-    def _eagerly(self, args: Any, kwargs: Any) -> Any:
-        args, kwargs = tree_map(lambda x: as_node(x) if is_data(x) else x, (args, kwargs))
-        return tree_map(lambda x: plain(x) if is_data(x) else x, self.f(*args, **kwargs))
+    def _call_pure(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        parts: list[Any] = [mode.grad_enabled, *kwargs]
+        try:
+            values = [read_argument(x, parts) for x in ((*args, *kwargs.values()) if kwargs else args)]
+        except CannotTrace:
+            return self._call(args, kwargs)
+        program = self.programs.get(form := tuple(parts), 0)
+        if isinstance(program, Program) and program.still_holds():
+            self.latest, self.new_forms.debt = program.recording, 0
+            return program.run(values)
+        failures = program if isinstance(program, int) else 0
+        if failures == 2 or self.new_forms.is_resting():  # the first may be a call that made the parameters
+            return self._call(args, kwargs)
+        self.new_forms.note(wasted=True)
+        result, traced = self._trace(args, kwargs)
+        _keep(self.programs, form, traced or failures + 1)
+        return result
+
+    def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Program | None]:
+        """Call a pure function. There is no program if it did more than code could repeat."""
+        recorder = Recorder(self.f, next(clock), pure=True)
+        returned = _call_observed(recorder, self.f, *recorder.take(args, kwargs))
+        self.latest = recording = recorder.finish(returned)
+        can_skip, made = recorder.can_skip, [weakref.ref(node) for node in recorder.nodes_made()]
+        returned = _plain(returned)
+        del recorder
+        if can_skip and all(reference() is None for reference in made):
+            with suppress(TypeError, ValueError, AttributeError):  # a user's rule may work on arrays alone
+                return returned, Program(recording)
+        return returned, None
+
+
+def _call_observed(observer: Observer, f: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    mode.observer = observer
+    try:
+        return f(*args, **kwargs)
+    finally:
+        mode.observer = NOBODY
+
+
+def _shape(x: Any) -> Any:
+    return x._data.shape if isinstance(x, Node) else x.shape if type(x) is np.ndarray else type(x)
+
+
+def _keep(cache: dict[Any, Any], key: Any, value: Any) -> None:
+    cache[key] = value
+    if len(cache) > MOST_KEPT:
+        del cache[next(iter(cache))]
+
+
+def _plain(returned: Any) -> Any:
+    """What the function returned, with plain values for the nodes that have nothing left to differentiate."""
+    if isinstance(returned, (list, tuple, dict)):
+        return (
+            tree_map(_plain, returned)
+            if any(isinstance(x, (Node, Watched)) for x in items(returned))
+            else returned
+        )
+    if isinstance(returned, Placeholder) and mode.observer is NOBODY:
+        return to_array(returned)
+    if isinstance(returned, Node) and is_finished(returned):
+        return mode.observer.call(to_array, returned)
+    return real(returned)

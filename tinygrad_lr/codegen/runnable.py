@@ -6,43 +6,46 @@ import keyword
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..engine import kernels, ops
-from ..engine.op import Op
-from ..nn import layers
+from ..engine.op import Op, Settings
 from ..symbolic.names import Unique
 from ..symbolic.notation import Notation, Text, number
-from ..symbolic.terms import ELEMENTWISE, Term
+from ..symbolic.terms import Term
 
-# Ops that NumPy lacks. Their kernels are copied in above the function.
-KERNELS = {op: getattr(kernels, op.name) for op in ops.TABLE if hasattr(kernels, op.name)}
-KERNELS[layers.noise] = layers.uniform_like
 MOST_ENTRIES = 12  # a larger constant array is passed in, not written out
 
 
+def _kernel(op: Op) -> Callable[..., Any] | None:
+    """The function to copy in above the code, if the op is the package's own and NumPy lacks it."""
+    function = getattr(kernels, op.name, op.forward)
+    return (
+        function if op.builtin and inspect.isfunction(function) and function.__name__ != "<lambda>" else None
+    )
+
+
 @cache
-def _definition(function: Callable[..., Any]) -> str:
+def _definition(function: Callable[..., Any], name: str) -> str:
     """A function's own source, less the annotations, which name things of this package."""
     tree = ast.parse(inspect.getsource(function))
     for node in ast.walk(tree):
         if isinstance(node, ast.arg):
             node.annotation = None
         elif isinstance(node, ast.FunctionDef):
-            node.returns = None
+            node.returns, node.name = None, name
     return ast.unparse(tree)
 
 
 class NumPyNotation(Notation):
-    def __init__(self, checks: Iterable[str]) -> None:
-        self.checks = set(checks)
-        builtins = ["any", "len", "isinstance", "ValueError", "BufferError", "__debug__"]
+    def __init__(self, used: Iterable[Op]) -> None:
+        builtins = ["any", "len", "isinstance", "ValueError", "__debug__"]
         self.unique = Unique(
-            "_", ["np", *keyword.kwlist, *builtins, *(op.name for op in KERNELS), *self.checks]
+            "_", ["np", *keyword.kwlist, *builtins, *(op.name for op in used if _kernel(op))]
         )
         self.definitions: dict[str, str] = {}  # what goes above the function
         self.extras: dict[str, Any] = {}  # objects that source cannot spell, passed as last arguments
@@ -65,17 +68,18 @@ class NumPyNotation(Notation):
         return self._once(value, wanted, self.extras)
 
     def function(self, op: Op) -> str:
-        if op in KERNELS or (op.name in self.checks and not op.vjps):
-            self.definitions[op.name] = _definition(KERNELS.get(op, op.forward))
+        if kernel := _kernel(op):
+            self.definitions[op.name] = _definition(kernel, op.name)
             return op.name
-        return f"np.{op.name}" if op in ops.TABLE else self._once(op.forward, op.name, self.users_ops)
+        is_numpys = op.builtin and hasattr(np, op.name)
+        return f"np.{op.name}" if is_numpys else self._once(op.forward, op.name, self.users_ops)
 
-    def write(self, op: Op, args: Sequence[Text], static: Mapping[str, Any]) -> Text:
+    def write(self, op: Op, args: Sequence[Text], settings: Settings) -> Text:
         if op is ops.broadcast_to:
-            return Text(f"np.full({static['shape']}, {args[0].text})")  # a third of np.broadcast_to's time
-        if not all(key.isidentifier() and not keyword.iskeyword(key) for key in static):
-            raise TypeError(f"{op.name} was given keywords that are not Python names: {list(static)}")
-        return super().write(op, args, static)
+            return Text(f"np.full({settings['shape']}, {args[0].text})")  # a third of np.broadcast_to's time
+        if not all(key.isidentifier() and not keyword.iskeyword(key) for key in settings):
+            raise TypeError(f"{op.name} was given keywords that are not Python names: {list(settings)}")
+        return super().write(op, args, settings)
 
     def setting(self, value: Any) -> str:
         if type(value) in (type(None), bool, int, str):
@@ -99,7 +103,7 @@ class NumPyNotation(Notation):
         value = term.value
         if term.shape:
             return Text(self._array(term))
-        if isinstance(value, np.generic) and user and user.op in ELEMENTWISE:
+        if isinstance(value, np.generic) and user and user.op and user.op.elementwise:
             # A bare Python number takes on the type of its neighbours, so it serves where that is its own.
             dtypes = [
                 x.value.dtype

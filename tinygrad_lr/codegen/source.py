@@ -1,88 +1,106 @@
 """Terms as a Python function: only what is needed, under the user's names, short expressions inline."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 
 from ..engine import ops
-from ..engine.tree import leaves
-from ..symbolic.notation import METHODS, Text
-from ..symbolic.terms import ELEMENTWISE, Term, is_random
+from ..engine.tree import items, walk
+from ..symbolic.notation import Text
+from ..symbolic.terms import Tape, Term
 from .runnable import NumPyNotation
-from .tracer import Tracer
 
 LONGEST_INLINE = 48  # characters: a longer expression gets a line and a name of its own
-VIEWS = {ops.reshape, ops.transpose, ops.index}  # their results may share memory with their first input
-# Where these give one number it is a NumPy scalar, and not an array of no axes.
-GIVE_SCALARS = (ELEMENTWISE - {ops.where}) | METHODS | {ops.logistic_loss, ops.log_loss, ops.class_loss}
+# Where these give one number it is an array with no axes, and not a NumPy number.
+GIVE_ARRAYS = (ops.where, ops.broadcast_to, ops.scatter_add, ops.astype)
+
+
+class Translated(Protocol):
+    tape: Tape
+    names: dict[Term, str]
+    gradient_of: dict[Term, Term]
 
 
 def _picks_by_mask(term: Term) -> bool:
     """Then its shape depends on the data, and later lines may have that shape written into them."""
-    return term.op is ops.index and any(not x.literal and x.value.dtype == bool for x in term.args[1:])
+    return term.op is ops.select and any(not x.literal for x in term.args[1:])
 
 
 class Source:
-    """`text` defines the function `name`, which takes f's arguments, the captured nodes, then the extras.
+    """`text` defines a function of the arguments, then the captured terms, then the notation's extras.
 
-    It returns f's result, paired with a list of gradients if f called `backward()`.
+    It returns `result`, paired with the list of `gradients` if there are any. With `copies`, no two
+    arrays that it returns share memory.
     """
 
     def __init__(
-        self, tracer: Tracer, name: str, arguments: list[tuple[str, Any]], result: Any, names: dict[Term, str]
-    ):
-        self.tracer, self.names, self.texts = tracer, names, dict[Term, Text]()
-        self.notation = notation = NumPyNotation(term.op.name for term in tracer.checks if term.op)
+        self,
+        translated: Translated,
+        name: str,
+        arguments: list[tuple[str, Any]],
+        captured: Iterable[Term],
+        result: Any,
+        gradients: Sequence[Term] = (),
+        copies: bool = True,
+    ) -> None:
+        self.names, self.texts, self.copies = translated.names, dict[Term, Text](), copies
         self.handed_out: set[Term] = set()
-        gradients = [g for effect in tracer.effects if isinstance(effect, dict) for g in effect.values()]
-        self.outputs = {x for x in leaves(result) if isinstance(x, Term)} | {*gradients}
+        self.has_gradients = bool(gradients)
+        self.outputs = {x for x in items(result) if isinstance(x, Term)} | {*gradients}
         self.uses = Counter(self.outputs)
-        steps = list(self._needed())[::-1]
+        self.steps = list(self._needed(translated.tape.steps))[::-1]
+        self.notation = notation = NumPyNotation({term.op for term in self.steps if term.op})
 
         arguments = [(notation.identifier(parameter), x) for parameter, x in arguments]
         body = [line for parameter, x in arguments for line in self._unpack(parameter, x)]
         parameters = [parameter for parameter, _ in arguments]
-        parameters += [self._name(term, names.get(term, "captured")) for term in tracer.captured.values()]
+        parameters += [self._name(term, self.names.get(term, "captured")) for term in captured]
         self.gradient_of: dict[Term, list[Term]] = {}  # an add gives several terms one gradient: inputs first
-        for term, gradient in sorted(tracer.gradients.items(), key=lambda pair: pair[0].op is not None):
+        for term, gradient in sorted(translated.gradient_of.items(), key=lambda pair: pair[0].op is not None):
             self.gradient_of.setdefault(gradient, []).append(term)
-        body += self._statements(steps)
+        body += self._statements(self.steps)
         returned = self._nested(result)
         if gradients:
             returned += f", [{', '.join(map(self._output, gradients))}]"
         body.append(f"return {returned}")
 
         self.name = notation.identifier(name)
-        function = f"def {self.name}({', '.join([*parameters, *notation.extras])}):\n    " + "\n    ".join(
-            body
-        )
+        header = f"def {self.name}({', '.join([*parameters, *notation.extras])}):"
+        function = "\n    ".join([header, *body])
         self.text = "\n\n\n".join(["import numpy as np", *notation.definitions.values(), function]) + "\n"
 
-    def _needed(self) -> Iterator[Term]:
-        """The steps that matter, last first. A draw or a check matters even if nothing uses it."""
-        for term in reversed(self.tracer.steps):
+    def function(self) -> Callable[..., Any]:
+        """The function that the text defines, with the extras as its defaults."""
+        namespace = dict(self.notation.users_ops)
+        exec(compile(self.text, f"<compiled {self.name}>", "exec"), namespace)
+        function: Callable[..., Any] = namespace[self.name]
+        function.__defaults__ = tuple(self.notation.extras.values())
+        return function
+
+    def _needed(self, steps: list[Term]) -> Iterator[Term]:
+        """The steps that matter, last first."""
+        for term in reversed(steps):
             if self.uses[term] or self._has_effect(term):
                 self.uses.update(term.args)
                 yield term
 
     def _has_effect(self, term: Term) -> bool:
-        return term in self.tracer.checks or is_random(term) or _picks_by_mask(term)
+        return term.has_effect or _picks_by_mask(term)
 
     def _name(self, term: Term, wanted: str) -> str:
         self.texts[term] = Text(self.notation.identifier(wanted))
         return self.texts[term].text
 
-    def _unpack(self, place: str, argument: Any, key: Any = None) -> Iterator[str]:
+    def _unpack(self, parameter: str, argument: Any) -> Iterator[str]:
         """Lines that take the arrays out of a nested argument."""
-        if isinstance(argument, Term) and place.isidentifier():
-            self.texts[argument] = Text(place)
-        elif isinstance(argument, Term) and self.uses[argument]:
-            wanted = key if isinstance(key, str) else self.names.get(argument, place)
-            yield f"{self._name(argument, wanted)} = {place}"
-        elif isinstance(argument, (list, tuple, dict)):
-            for inner, item in argument.items() if isinstance(argument, dict) else enumerate(argument):
-                yield from self._unpack(f"{place}[{self.notation.setting(inner)}]", item, inner)
+        for path, x in walk(argument):
+            if isinstance(x, Term) and not path:
+                self.texts[x] = Text(parameter)
+            elif isinstance(x, Term) and self.uses[x]:
+                place = parameter + "".join(f"[{self.notation.setting(key)}]" for key in path)
+                wanted = path[-1] if isinstance(path[-1], str) else self.names.get(x, place)
+                yield f"{self._name(x, wanted)} = {place}"
 
     def _wanted(self, term: Term) -> str | None:
         """The user's name for a term, or d_ and the name of what it is the gradient of."""
@@ -97,7 +115,7 @@ class Source:
         for term in steps:
             assert term.op
             args = [self.texts.get(arg) or self.notation.literal(arg, term) for arg in term.args]
-            text = self.texts[term] = self.notation.write(term.op, args, term.static)
+            text = self.texts[term] = self.notation.write(term.op, args, term.settings)
             wanted = self._wanted(term) or ("out" if term in self.outputs else None)
             alone = self.uses[term] > 1 or term in crossing or self._has_effect(term)
             if not (wanted or alone or len(text.text) > LONGEST_INLINE):
@@ -105,14 +123,14 @@ class Source:
             if going_back != term.going_back:
                 going_back = term.going_back
                 yield "# backward" if going_back else "# forward"
-            if term in self.tracer.checks:
+            if term.value is None:  # a check
                 yield text.text
                 continue
             name = self._name(term, wanted or next(temporaries))
             yield f"{name} = {text.text}" + (f"  # {term.shape}" if term.shape else "")
             if _picks_by_mask(term):
                 yield f"if {name}.shape != {term.shape}:"
-                yield "    raise BufferError('this code is for a mask that picks another number of entries')"
+                yield "    raise ValueError('this code is for a mask that picks another number of entries')"
 
     def _nested(self, result: Any) -> str:
         if isinstance(result, Term):
@@ -131,10 +149,13 @@ class Source:
         """The caller gets a scalar, or an array that shares memory with nothing else."""
         text, owner = (self.texts.get(term) or self.notation.literal(term, None)).text, term
         if not term.shape:
-            is_scalar = term.literal or term.op in GIVE_SCALARS
-            return text if is_scalar else f"np.array({text})[()]"
-        while owner.op in VIEWS:
+            op = term.op
+            is_number = term.literal or (
+                op.builtin and not op.view and op not in GIVE_ARRAYS if op else not self.copies
+            )
+            return text if is_number else f"np.array({text})[()]"
+        while owner.op and owner.op.view:
             owner = owner.args[0]
-        is_fresh = owner.op in ops.TABLE and owner not in self.handed_out
+        is_fresh = owner.op and owner.op.builtin and owner not in self.handed_out
         self.handed_out.add(owner)
-        return text if is_fresh else f"{text}.copy()"
+        return text if is_fresh or not self.copies else f"{text}.copy()"

@@ -1,5 +1,13 @@
 """Reverse-mode differentiation on NumPy alone.
 
-Read in this order: `op` (what an op is), `ops` (every derivative), `node` and `tensor` (the graph),
-`backward` (the chain rule), `transforms` (gradients of functions).
+Five files hold the idea. Read them in this order, with docs/engine.md beside you:
+
+    op.py         an op is a function, with a derivative rule for each input
+    ops.py        the table of ops
+    record.py     what a node remembers
+    value.py      how an op on numbers makes a node
+    backward.py   the chain rule
+
+Then `tensor` does for arrays what `value` does for numbers, and `node` holds what the two share.
+Each of the other files has one small job, which its first line states.
 """

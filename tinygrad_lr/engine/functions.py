@@ -1,4 +1,4 @@
-"""NumPy's spellings of the ops that take more than their inputs. No derivative is written here.
+"""The ops that take an axis or a shape, with NumPy's names and arguments. No derivative is written here.
 
 Each function puts its axes or shape into one standard form and calls the table. The same
 function is `tl.sum(x)`, the method `x.sum()` and, through `FROM_NUMPY`, `np.sum(x)`.
@@ -6,31 +6,36 @@ function is `tl.sum(x)`, the method `x.sum()` and, through `FROM_NUMPY`, `np.sum
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import ops
-from .op import Data, Op, Operand
+from .op import Array, Op, Operand
+from .precision import FLOAT32, FLOAT64, is_long_sum, refuse_masked
 
 Axis = int | tuple[int, ...] | None
+F = TypeVar("F", bound=Callable[..., Any])
 
 # A rule is handed all of its op's inputs, so one op joining n parts would cost n² going back.
 MOST_PARTS = 100
 
 
-def array_or_node(x: Data) -> Data:
-    """A list becomes an array, or a Tensor if it holds nodes."""
+def array_or_node(x: Any) -> Array:
+    """A list becomes an array, or a Tensor if it holds nodes. A node can be used just as an array can."""
     if isinstance(x, Operand):
-        return x
+        return cast(Array, x)
+    refuse_masked(x)
     try:
         return np.asarray(x)
     except TypeError:  # a node refused to leave the graph
-        return stack(x)
+        return cast(Array, stack(x))
 
 
-def _axes(x: Data, axis: Axis) -> ops.Axes:
+def _axes(x: Array, axis: Axis) -> ops.Axes:
     return None if axis is None else normalize_axis_tuple(axis, x.ndim)
 
 
@@ -41,12 +46,30 @@ def _integers(given: tuple[Any, ...]) -> tuple[int, ...]:
     return tuple(map(operator.index, given))
 
 
-def _reduce(op: Op, x: Data, axis: Axis, keepdims: bool) -> Data:
+def _names_pytorchs_keywords(function: F) -> F:
+    """Answer PyTorch's `dim=` and `keepdim=` with the names that they have here."""
+
+    @wraps(function)
+    def checked(*args: Any, **keywords: Any) -> Any:
+        if keywords and not keywords.keys().isdisjoint(("dim", "keepdim")):
+            raise TypeError(
+                f"{function.__name__} takes NumPy's keywords: axis= for dim=, keepdims= for keepdim="
+            )
+        return function(*args, **keywords)
+
+    return cast(F, checked)
+
+
+def _reduce(op: Op, x: ArrayLike, axis: Axis, keepdims: bool) -> Any:
     x = array_or_node(x)
-    return op(x, axis=_axes(x, axis), keepdims=bool(keepdims))
+    axes = _axes(x, axis)
+    if op in (ops.sum, ops.mean) and is_long_sum(x, axes):
+        return op(x.astype(FLOAT64), axis=axes, keepdims=bool(keepdims)).astype(FLOAT32)
+    return op(x, axis=axes, keepdims=bool(keepdims))
 
 
-def sum(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+@_names_pytorchs_keywords
+def sum(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The sum over `axis`, or over everything.
 
     >>> sum([[1, 2], [3, 4]], axis=0)
@@ -55,7 +78,8 @@ def sum(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
     return _reduce(ops.sum, x, axis, keepdims)
 
 
-def mean(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+@_names_pytorchs_keywords
+def mean(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The mean over `axis`, or over everything.
 
     >>> mean([[1, 2], [3, 4]], axis=1)
@@ -64,7 +88,8 @@ def mean(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
     return _reduce(ops.mean, x, axis, keepdims)
 
 
-def var(x: Data, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Data:
+@_names_pytorchs_keywords
+def var(x: ArrayLike, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     """The variance. As in NumPy, and unlike PyTorch, it divides by n unless `ddof` is given.
 
     >>> print(var([1, 3]), var([1, 3], ddof=1))
@@ -76,7 +101,8 @@ def var(x: Data, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) ->
     return sum(deviation**2, axis, keepdims=keepdims) / (n - ddof if n > ddof else 0)
 
 
-def max(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+@_names_pytorchs_keywords
+def max(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The largest entry. Ties share the gradient equally.
 
     >>> max([[1, 5], [3, 4]], axis=0)
@@ -85,7 +111,8 @@ def max(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
     return _reduce(ops.max, x, axis, keepdims)
 
 
-def min(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+@_names_pytorchs_keywords
+def min(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The smallest entry. Ties share the gradient equally.
 
     >>> min([[1, 5], [3, 4]], axis=0)
@@ -94,7 +121,8 @@ def min(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
     return _reduce(ops.min, x, axis, keepdims)
 
 
-def logsumexp(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
+@_names_pytorchs_keywords
+def logsumexp(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """`log(sum(exp(x)))`, without overflow.
 
     >>> print(logsumexp([1000.0, 1000.0]).round(3))
@@ -103,7 +131,8 @@ def logsumexp(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Data:
     return _reduce(ops.logsumexp, x, axis, keepdims)
 
 
-def softmax(x: Data, axis: Axis = -1) -> Data:
+@_names_pytorchs_keywords
+def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     """`exp(x)`, scaled to sum to 1 along `axis`.
 
     >>> softmax([1000.0, 1000.0])
@@ -113,7 +142,8 @@ def softmax(x: Data, axis: Axis = -1) -> Data:
     return ops.softmax(x, axis=_axes(x, axis))
 
 
-def log_softmax(x: Data, axis: Axis = -1) -> Data:
+@_names_pytorchs_keywords
+def log_softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     """`log(softmax(x))`, finite even where the softmax has rounded to 0.
 
     >>> log_softmax([0.0, -1000.0])
@@ -123,7 +153,8 @@ def log_softmax(x: Data, axis: Axis = -1) -> Data:
     return ops.log_softmax(x, axis=_axes(x, axis))
 
 
-def argmax(x: Data, axis: int | None = None) -> Data:
+@_names_pytorchs_keywords
+def argmax(x: ArrayLike, axis: int | None = None) -> Any:
     """Where the largest entry is. It has no gradient.
 
     >>> argmax([[1, 5], [4, 3]], axis=1)
@@ -132,7 +163,14 @@ def argmax(x: Data, axis: int | None = None) -> Data:
     return ops.argmax(array_or_node(x), axis=axis)
 
 
-def clip(x: Data, a_min: Data = None, a_max: Data = None, *, min: Data = None, max: Data = None) -> Data:
+def clip(
+    x: ArrayLike,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+    *,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+) -> Any:
     """`x`, held between two bounds, either of which may be left out.
 
     >>> clip([-2.0, 0.5, 2.0], max=1)
@@ -143,7 +181,7 @@ def clip(x: Data, a_min: Data = None, a_max: Data = None, *, min: Data = None, m
     return ops.clip(x, low, high)
 
 
-def reshape(x: Data, shape: int | Iterable[int], *more: int) -> Data:
+def reshape(x: ArrayLike, shape: int | Iterable[int], *more: int) -> Any:
     """The same entries in another shape.
 
     >>> reshape([1, 2, 3, 4], (2, -1)).shape
@@ -152,7 +190,7 @@ def reshape(x: Data, shape: int | Iterable[int], *more: int) -> Data:
     return ops.reshape(array_or_node(x), shape=_integers((shape, *more)))
 
 
-def transpose(x: Data, axes: int | Iterable[int] | None = None, *more: int) -> Data:
+def transpose(x: ArrayLike, axes: int | Iterable[int] | None = None, *more: int) -> Any:
     """The axes in the order given, or reversed.
 
     >>> transpose(np.zeros((2, 3, 4)), (1, 0, 2)).shape
@@ -161,10 +199,16 @@ def transpose(x: Data, axes: int | Iterable[int] | None = None, *more: int) -> D
     x = array_or_node(x)
     if axes is None:
         return ops.transpose(x, axes=tuple(range(x.ndim))[::-1])
-    return ops.transpose(x, axes=_axes(x, _integers((axes, *more))))
+    order = _axes(x, _integers((axes, *more)))
+    if len(more) == 1 and (order == (0, 1) or x.ndim != 2):
+        raise ValueError(
+            f"transpose takes the new order of all the axes, as in NumPy. To exchange two, as PyTorch's "
+            f"transpose({axes}, {more[0]}) does, write swapaxes({axes}, {more[0]})"
+        )
+    return ops.transpose(x, axes=order)
 
 
-def swapaxes(x: Data, axis1: int, axis2: int) -> Data:
+def swapaxes(x: ArrayLike, axis1: int, axis2: int) -> Any:
     """Two axes, exchanged.
 
     >>> swapaxes(np.zeros((2, 3, 4)), -1, -2).shape
@@ -177,7 +221,29 @@ def swapaxes(x: Data, axis1: int, axis2: int) -> Data:
     return ops.transpose(x, axes=tuple(axes))
 
 
-def broadcast_to(x: Data, shape: int | Iterable[int]) -> Data:
+def flatten(x: ArrayLike, *start_dim: int) -> Any:
+    """All the entries in one row."""
+    if start_dim:
+        raise TypeError(
+            "flatten takes no axis, as in NumPy: for PyTorch's flatten(1), write x.reshape(len(x), -1)"
+        )
+    return reshape(x, -1)
+
+
+@_names_pytorchs_keywords
+def squeeze(x: ArrayLike, axis: Axis = None) -> Any:
+    """Without its axes of length 1."""
+    return reshape(x, np.broadcast_to(0, np.shape(x)).squeeze(axis).shape)
+
+
+def astype(x: Any, dtype: DTypeLike) -> Any:
+    """The same values as another type. With a gradient, that is float32 or float64."""
+    if x.requires_grad and np.dtype(dtype) not in (FLOAT32, FLOAT64):
+        raise TypeError(f"{np.dtype(dtype)} cannot carry a gradient: use .detach().astype(...)")
+    return ops.astype(x, dtype=np.dtype(dtype))
+
+
+def broadcast_to(x: ArrayLike, shape: int | Iterable[int]) -> Any:
     """`x`, copied along new axes and axes of length 1.
 
     >>> broadcast_to([1, 2], (2, 2)).tolist()
@@ -189,7 +255,7 @@ def broadcast_to(x: Data, shape: int | Iterable[int]) -> Data:
     return ops.broadcast_to(x, shape=shape)
 
 
-def _join(op: Op, arrays: Iterable[Data], axis: int, new_axes: int) -> Data:
+def _join(op: Op, arrays: Iterable[ArrayLike], axis: int, new_axes: int) -> Any:
     parts = [array_or_node(part) for part in arrays]
     if not parts:
         raise ValueError(f"{op.name} needs at least one array")
@@ -198,7 +264,8 @@ def _join(op: Op, arrays: Iterable[Data], axis: int, new_axes: int) -> Data:
     return joined[0] if len(joined) == 1 else concatenate(joined, axis)
 
 
-def concatenate(arrays: Iterable[Data], axis: int | None = 0) -> Data:
+@_names_pytorchs_keywords
+def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0) -> Any:
     """Join along an axis that the parts have.
 
     >>> concatenate([[1, 2], [3]])
@@ -209,7 +276,8 @@ def concatenate(arrays: Iterable[Data], axis: int | None = 0) -> Data:
     return _join(ops.concatenate, arrays, axis, new_axes=0)
 
 
-def stack(arrays: Iterable[Data], axis: int = 0) -> Data:
+@_names_pytorchs_keywords
+def stack(arrays: Iterable[ArrayLike], axis: int = 0) -> Any:
     """Join along a new axis. This is also how `Value`s become a `Tensor`.
 
     >>> from tinygrad_lr import Value
@@ -219,16 +287,19 @@ def stack(arrays: Iterable[Data], axis: int = 0) -> Data:
     return _join(ops.stack, arrays, axis, new_axes=1)
 
 
-def index(x: Data, key: Any) -> Data:
-    """`x[key]`: slices and integers are static, and index arrays are inputs."""
-    parts = key if isinstance(key, tuple) else (key,)
-    is_array = [isinstance(part, (Operand, list, tuple, range)) or getattr(part, "ndim", 0) for part in parts]
-    arrays = [part for part, array in zip(parts, is_array, strict=True) if array]
-    static = tuple(ops.ARRAY if array else part for part, array in zip(parts, is_array, strict=True))
-    return ops.index(x, *arrays, key=static)
+def index(x: ArrayLike, key: Any) -> Any:
+    """`x[key]`. Slices and integers are the op's settings, and arrays of indices are its inputs."""
+    arrays, parts = [], []
+    for part in key if isinstance(key, tuple) else (key,):
+        if isinstance(part, (Operand, list, tuple, range)) or getattr(part, "shape", ()) != ():
+            arrays.append(array_or_node(part))
+            part = ops.ARRAY
+        parts.append(part)
+    op = ops.select if any(array.dtype == bool for array in arrays) else ops.index
+    return op(x, *arrays, key=tuple(parts))
 
 
-def dot(a: Data, b: Data) -> Data:
+def dot(a: ArrayLike, b: ArrayLike) -> Any:
     """`np.dot`, which up to two axes is `@`."""
     a, b = array_or_node(a), array_or_node(b)
     if a.ndim > 2 or b.ndim > 2:
@@ -236,31 +307,24 @@ def dot(a: Data, b: Data) -> Data:
     return a @ b if a.ndim and b.ndim else a * b
 
 
-def _where(test: Data, *branches: Data) -> Data:
+def _where(test: ArrayLike, *branches: ArrayLike) -> Any:
     if len(branches) != 2:
         raise TypeError("np.where on a node takes (test, a, b): to pick entries, index with the mask")
     return ops.where(test, *branches)
 
 
-# What `np.f(node)` means, by the name of f.
-FROM_NUMPY: dict[str, Callable[..., Data]] = {
-    **{op.name: op for op in ops.TABLE if isinstance(getattr(np, op.name, None), np.ufunc)},
-    **{f.__name__: f for f in (sum, mean, var, max, min, argmax, clip)},
-    **{f.__name__: f for f in (reshape, transpose, swapaxes, broadcast_to, concatenate, stack)},
-    "subtract": ops.sub,
-    "multiply": ops.mul,
-    "divide": ops.div,
-    "negative": ops.neg,
-    "power": ops.pow,
-    "absolute": ops.abs,
-    "where": _where,
-    "amax": max,
-    "amin": min,
-    "dot": dot,
-    "square": lambda x: x**2,
-    "shape": lambda x: x.shape,
-    "ndim": lambda x: x.ndim,
-    "size": lambda x: x.size,
-    "zeros_like": lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype),
-    "ones_like": lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype),
+# What each of NumPy's functions means when it is given a node.
+FROM_NUMPY: dict[Callable[..., Any], Callable[..., Any]] = {
+    **{op.numpy: op for op in ops.TABLE if op.numpy},
+    **{getattr(np, f.__name__): f for f in (sum, mean, var, max, min, argmax, clip, dot)},
+    **{getattr(np, f.__name__): f for f in (reshape, transpose, swapaxes, broadcast_to, concatenate, stack)},
+    np.where: _where,
+    np.amax: max,
+    np.amin: min,
+    np.square: lambda x: x**2,
+    np.shape: lambda x: x.shape,
+    np.ndim: lambda x: x.ndim,
+    np.size: lambda x: x.size,
+    np.zeros_like: lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype),
+    np.ones_like: lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype),
 }

@@ -1,88 +1,62 @@
-"""The graph. A node is a value, and a record of the op and the inputs that made it.
+"""What `Value` and `Tensor` share: `backward()`, the stored gradient, and the ways out of the graph."""
 
-The record holds the inputs' values as the op saw them. So whatever happens to `.data`
-afterwards, the gradient is that of the forward pass as it ran.
-"""
-
-import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple, Self
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import ops
-from .backward import backpropagate
-from .mode import mode
-from .op import Data, Op, Rule
+from .backward import youngest_first
+from .discarding import gradients
+from .in_place import Role, in_place
+from .observer import mode
+from .op import NO_SETTINGS, Array
+from .operators import Operators
 from .precision import as_array
-from .spelling import Spelling
+from .record import clock
 
-clock = itertools.count(1)
-
-
-class Origin(NamedTuple):
-    """How a result was made."""
-
-    inputs: Sequence[Data]  # nodes, and plain constants
-    values: Sequence[Data]  # theirs, at the time
-    static: Mapping[str, Any]
-    rules: Sequence[tuple[int, Rule]]  # with its position, for each input that gets a gradient
+# `total = total + g` is a read and then a write. Between the two, another thread must not write.
+grad_lock = threading.RLock()
 
 
-class Node(Spelling):
-    """What `Value` and `Tensor` share. A leaf has no op; a constant has no gradient."""
+def _of_the_data(name: str) -> Any:
+    return property(attrgetter(f"_data.{name}"), doc=f"The {name} of the array inside.")
 
-    __slots__ = (
-        "_data", "_grad", "requires_grad", "label",
-        "_lent", "_lent_grad",           # the arrays that `.data` and `.grad` last handed out
-        "birth",                         # the clock's reading when it was made
-        "pending",                       # the running sum, during a backward pass
-        "layer",                         # left by the module that returned it, for pictures
-        "op", "out", "call", "sources",  # how it was made, and from which nodes with a gradient
-        "a", "b", "x", "y", "rules",     # the same, laid flat: see value.py
-        "__weakref__",
-    )  # fmt: skip
-    _grad: Data
+
+class Node(Operators):
+    """A value in the graph. It is a constant if `requires_grad` is False."""
+
+    __slots__ = ("_grad", "requires_grad", "label", "role", "note", "__weakref__")
+
+    _grad: Array | None
+    requires_grad: bool
     label: str | None
-    _lent: Data
-    _lent_grad: Data
-    birth: int
-    pending: Data
-    layer: Any
-    op: Op | None
-    out: Data
-    call: tuple[Any, Any, Any, Any] | None  # an Origin, as a bare tuple, which is quicker to make
-    sources: Sequence["Node"]
-    a: "Node"
-    b: "Node"
-    x: Data
-    y: Data
-    rules: Sequence[Rule]
+    role: Role | None  # what a leaf has been used as, which decides the meaning of `leaf -= step`
+    note: Any  # None, or whatever a tool wants to remember about the node
+    _exposed: Array | None = None  # the array that `.data` last handed out, which only a Tensor does
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        return cls.holding(None)
+    def __init__(self, data: ArrayLike, label: str | None = None, *, requires_grad: bool = True) -> None:
+        raise TypeError("make a Value or a Tensor")
 
     @classmethod
-    def holding(cls, data: Data) -> Self:
-        """A constant around data that nobody will write into, so without the copy."""
+    def wrap(cls, data: Array) -> Self:
+        """A constant around an array that nobody will write into, so that it needs no copy."""
         node = object.__new__(cls)
-        node._data, node.requires_grad, node.birth = data, False, next(clock)
-        node._grad = node._lent = node._lent_grad = node.label = node.pending = node.layer = None
-        node.op = node.call = None
-        node.a = node.b = NO_NODE
+        node._make_leaf(data, None, False)
         return node
 
-    def _begin(self, given: Data, dtype: Any, label: str | None, requires_grad: bool) -> None:
-        """Make this a leaf, from numbers or a constant node. A node with a gradient refuses to be copied."""
-        is_constant = isinstance(given, Node) and not given.requires_grad
-        self._data = as_array(given._data if is_constant else given, dtype, gradient=requires_grad)
-        self.label, self.requires_grad = label, requires_grad
-        if is_constant and mode.tracer:  # compiled code must make the copy anew on each call
-            mode.tracer.forward(ops.astype, (given,), {"dtype": self.dtype}, self)
+    def _make_leaf(self, data: Array, label: str | None, requires_grad: bool) -> None:
+        self._data, self.label, self.requires_grad, self.index = data, label, requires_grad, next(clock)
+        self._op = self._grad = self.role = self.note = None
+        self._inputs = self.args = self.rules = ()
+        self.settings, self.on_arrays = NO_SETTINGS, True
 
-    def backward(self, seed: Data = None) -> None:
-        """Fill in `.grad` throughout the graph. Leaves add to theirs; inner nodes replace it.
+    def backward(self, seed: ArrayLike | None = None) -> None:
+        """Fill in `.grad` throughout the graph. Leaves add to theirs, and inner nodes replace it.
 
         A result with several entries needs a `seed` of its shape: the gradient of each entry.
 
@@ -95,92 +69,130 @@ class Node(Spelling):
         if not self.requires_grad:
             raise ValueError(
                 "backward() was called on a constant: compute it from a Value or Tensor that has a gradient, "
-                "outside no_grad(). With tl.compile, call backward() inside the compiled function"
+                "outside no_grad()"
             )
-        if mode.tracer:
-            mode.tracer.differentiate(self, seed)
+        mode.observer.call(run_backward, self, seed)
+
+    def first_gradient(self, seed: ArrayLike | None = None) -> Array:
+        """The gradient that a backward pass starts with. By default it is 1, which is d(self)/d(self)."""
+        if seed is None and not self._data.ndim:
+            return self._data.dtype.type(1)  # type: ignore[no-any-return]
+        if seed is None and self.size != 1:
+            raise ValueError(
+                f"a gradient needs one number, not shape {self.shape}: "
+                "reduce it with .sum() or .mean(), or pass a seed of that shape"
+            )
+        if seed is not None and np.shape(seed) != self.shape:
+            raise ValueError(f"the seed has shape {np.shape(seed)}, but the result has shape {self.shape}")
+        return np.array(1 if seed is None else as_array(seed), self.dtype, ndmin=self.ndim)[()]
+
+    def _set_grad(self, grad: ArrayLike | None) -> None:
+        if grad is None or (isinstance(grad, (int, float)) and grad == 0):
+            mode.observer.call(clear_grads, (self,))
         else:
-            receive(backpropagate(self, self.seed(seed)))
-
-    def seed(self, given: Data = None) -> Data:
-        """The gradient that a backward pass from this node starts with."""
-        if given is None:
-            if self._data.size != 1:
-                raise ValueError(
-                    f"a gradient needs one number, not shape {self.shape}: "
-                    "reduce it with .sum() or .mean(), or pass a seed of that shape"
-                )
-            given = self._data.dtype.type(1)
-            return given.reshape(self.shape) if self._data.ndim else given
-        if np.shape(given) != self.shape:
-            raise ValueError(f"the seed has shape {np.shape(given)}, but the result has shape {self.shape}")
-        return as_array(given).astype(self.dtype)[()]
-
-    def check(self, test: Callable[..., None], *others: Data) -> None:
-        """Run `test`, which may raise, on raw values. Compiled code runs it again on every call."""
-        test(self._data, *map(raw, others))
-        if mode.tracer:
-            mode.tracer.check(test, (self, *others))
-
-    def origin(self) -> Origin:
-        """How this node was made, whichever way that is stored."""
-        if not self.op:
-            return Origin((), (), {}, ())
-        if self.call:
-            return Origin(*self.call)
-        values = (self.x,) if self.y is None else (self.x, self.y)
-        inputs = [x if node is NO_NODE else node for node, x in zip((self.a, self.b), values, strict=False)]
-        rules = enumerate(self.op.rules(len(inputs)))
-        return Origin(inputs, values, {}, [(i, r) for i, r in rules if r and isinstance(inputs[i], Node)])
-
-    def arguments_as_nodes(self) -> list[Data]:
-        """`(out, *inputs)` for rules that are to build a graph."""
-        inputs, values, _, _ = self.origin()
-        pairs = zip((self, *inputs), (self.out, *values), strict=True)
-        return [x._as_it_was(value) if isinstance(x, Node) else value for x, value in pairs]
-
-    def _as_it_was(self, value: Data) -> Data:
-        if self._data is value or np.array_equal(self._data, value, equal_nan=True):
-            return self
-        return Op("identity", lambda now: value, ops.identity.vjps)(self)
-
-    def _set_grad(self, grad: Data) -> None:
-        clears = grad is None or (isinstance(grad, (int, float)) and grad == 0)
-        if mode.tracer:
-            mode.tracer.set_grad(self, clears)
-        elif clears:
-            self._grad = None
-        else:
+            mode.observer.bypassed()
             self._grad = self._fitting(grad, ".grad").astype(self.dtype)[()]
 
-    def _fitting(self, given: Data, name: str) -> Data:
+    def _set_data(self, data: ArrayLike) -> None:
+        """A float32 leaf stays float32, even when it is updated with a float64 learning rate."""
+        self._refuse_to_change_a_result()
+        dtype = self.dtype if self.dtype.kind == "f" else None
+        self._data = as_array(self._fitting(data, ".data"), dtype, self.requires_grad)[()]
+
+    def _refuse_to_change_a_result(self) -> None:
+        mode.observer.bypassed()
+        if self._op:
+            raise ValueError(
+                f"the .data of a result of {self._op.name} cannot be changed, as only a leaf can be trained. "
+                "Do the arithmetic before you make the leaf, as in Tensor(a * 0.1)"
+            )
+
+    def _fitting(self, given: ArrayLike, name: str) -> Array:
         array = as_array(given)
         if array.shape != self.shape:
             raise ValueError(f"{name} was given shape {array.shape}, but this node has shape {self.shape}")
         return array
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self.op:
-            raise TypeError(f"a result of {self.op.name} cannot be copied with its graph: copy its .detach()")
-        leaf = partial(type(self), requires_grad=self.requires_grad)
-        return leaf, (self._read("copying"),), (None, {"label": self.label, "grad": self._grad})
+    __iadd__, __isub__ = in_place("+", ops.add), in_place("-", ops.sub)
+    __imul__, __itruediv__ = in_place("*", ops.mul), in_place("/", ops.div)
+    __ipow__, __imatmul__ = in_place("**", ops.pow), in_place("@", ops.matmul)
 
-    def _repr(self, *fields: str) -> str:
+    shape: tuple[int, ...] = _of_the_data("shape")
+    ndim: int = _of_the_data("ndim")
+    size: int = _of_the_data("size")
+    dtype: np.dtype[Any] = _of_the_data("dtype")
+
+    # The ways out of the graph. A plain number has no gradient, so you have to ask for one by name.
+
+    def _read(self) -> Array:
+        mode.observer.bypassed()
+        return self._data
+
+    def item(self) -> Any:
+        """The value as a Python number, outside the graph."""
+        return self._read().item()
+
+    def to_numpy(self) -> Array:
+        """A copy of the value, outside the graph. Matplotlib looks for a method of this name."""
+        return np.array(self._read())
+
+    def __bool__(self) -> bool:
+        return bool(self._read())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    # Python calls the next two without being asked, so a node with a gradient refuses.
+
+    def __float__(self) -> float:
+        return float(self._as_constant("float(), which the math module also calls,"))
+
+    def __int__(self) -> int:
+        return int(self._as_constant("int()"))
+
+    def _as_constant(self, asked_by: str, dtype: DTypeLike | None = None) -> Array:
+        if self.requires_grad:
+            raise TypeError(
+                f"{asked_by} would drop this node's gradient. To keep it, use the engine's "
+                "functions (tl.exp(x), tl.stack([a, b]), ...) or write a tl.Op. "
+                "For the bare number use .item(), and for the array .data"
+            )
+        return np.array(self._read(), dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """How `copy` and `pickle` rebuild a leaf."""
+        if self._op:
+            raise TypeError(
+                f"a result of {self._op.name} cannot be copied with its graph: copy its .detach()"
+            )
+        leaf = partial(type(self), requires_grad=self.requires_grad)
+        return leaf, (self._read(),), (None, {"label": self.label, "grad": self._grad, "role": self.role})
+
+    def _repr(self, kind: str, *fields: str) -> str:
         label = [] if self.label is None else [f"label={self.label!r}"]
         constant = [] if self.requires_grad else ["requires_grad=False"]
-        return f"{type(self).__name__}({', '.join([*fields, *label, *constant])})"
+        return f"{kind}({', '.join([*fields, *label, *constant])})"
 
 
-NO_NODE = object.__new__(Node)  # in a flat node, the place of a plain number: too old for any backward pass
-NO_NODE.birth, NO_NODE.pending = -1, None
+def run_backward(root: Node, seed: ArrayLike | None) -> None:
+    grads = mode.observer.call(gradients, youngest_first(root), root.first_gradient(seed))
+    store_grads(grads.items())
 
 
-def receive(grads: Iterable[tuple[Node, Data]]) -> None:
-    """Store the gradients of one backward pass."""
-    for node, g in grads:
-        node._grad = g if node.op or node._grad is None else node._grad + g
+def store_grads(grads: Iterable[tuple[Node, Array]]) -> None:
+    with grad_lock:
+        for node, g in grads:
+            node._grad = g if node._op or node._grad is None else node._grad + g
 
 
-def raw(x: Data) -> Data:
-    """The value inside a node, to read and never to write into. Anything else is its own value."""
+def clear_grads(nodes: Iterable[Node]) -> None:
+    for node in nodes:
+        node._grad = None
+
+
+def unwrap(x: Any) -> Any:
+    """The array inside a node, to read and never to write into. Anything else is returned as it is."""
     return x._data if isinstance(x, Node) else x

@@ -1,42 +1,49 @@
-"""The table of ops: every derivative in the package, each written once.
+"""The table of ops: every derivative in the engine, each written once.
 
 A rule reads `(g, out, *inputs)`: the output's gradient, the output, the inputs. Rules use only
 ops of this table, so a gradient can be differentiated again. No rule undoes broadcasting: the
 backward pass does that for all of them.
+
+An op with a line of help is public. To add one, copy the line for `sin` and change it. That line
+alone gives `tl.sin(x)`, `x.sin()` and `np.sin(x)`.
 """
 
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import kernels
-from .op import Data, Op, Rule
+from .op import Array, Op, Rule
 
 Axes = tuple[int, ...] | None
+
+builtin = partial(Op, builtin=True)
+elementwise = partial(Op, builtin=True, elementwise=True)
 
 # Arithmetic
 
 
-def _nonzero(x: Data) -> Data:
-    """For a logarithm or a quotient whose weight is 0 wherever x is, so that 0 * inf never comes up."""
+def nonzero(x: Array) -> Any:
+    """x, with 1 in place of each 0. Then `0 * log(nonzero(x))` is 0, where `0 * log(0)` would be nan."""
     return where(x == 0, 1.0, x)
 
 
-def _pow_base(g: Data, out: Data, a: Data, b: Data) -> Data:
+def _pow_base(g: Array, out: Array, a: Array, b: Array) -> Any:
     # b * a**(b - 1), except that a**0 is flat even at a = 0, where that formula is 0 * inf.
     if isinstance(b, (int, float)):
         return g * b * a ** (b - 1) if b else g * 0
     return g * b * a ** where((a == 0) & (b == 0), 0.0, b - 1.0)
 
 
-def _pow_exponent(g: Data, out: Data, a: Data, b: Data) -> Data:
-    return g * out * np.log(_nonzero(a))
+def _pow_exponent(g: Array, out: Array, a: Array, b: Array) -> Any:
+    return g * out * np.log(nonzero(a))
 
 
-def _matmul_left(g: Data, out: Data, a: Data, b: Data) -> Data:
+def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Any:
     if b.ndim == 1:
         return g[..., None] * b if a.ndim > 1 else g * b
     if a.ndim == 1 and b.ndim > 2:
@@ -44,7 +51,7 @@ def _matmul_left(g: Data, out: Data, a: Data, b: Data) -> Data:
     return g @ b.mT
 
 
-def _matmul_right(g: Data, out: Data, a: Data, b: Data) -> Data:
+def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Any:
     if a.ndim == 1:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
@@ -52,43 +59,60 @@ def _matmul_right(g: Data, out: Data, a: Data, b: Data) -> Data:
     return a.mT @ g
 
 
-add = Op("add", operator.add, [lambda g, out, a, b: g, lambda g, out, a, b: g])
-sub = Op("sub", operator.sub, [lambda g, out, a, b: g, lambda g, out, a, b: -g])
-mul = Op("mul", operator.mul, [lambda g, out, a, b: g * b, lambda g, out, a, b: g * a])
-div = Op("div", operator.truediv, [lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b])
-neg = Op("neg", operator.neg, [lambda g, out, x: -g])
-pow = Op("pow", operator.pow, [_pow_base, _pow_exponent])
-matmul = Op("matmul", operator.matmul, [_matmul_left, _matmul_right])
+add = elementwise("add", operator.add, [lambda g, out, a, b: g, lambda g, out, a, b: g], numpy=np.add)
+sub = elementwise("sub", operator.sub, [lambda g, out, a, b: g, lambda g, out, a, b: -g], numpy=np.subtract)
+mul = elementwise(
+    "mul", operator.mul, [lambda g, out, a, b: g * b, lambda g, out, a, b: g * a], numpy=np.multiply
+)
+div = elementwise(
+    "div", operator.truediv, [lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b], numpy=np.divide
+)
+neg = elementwise("neg", operator.neg, [lambda g, out, x: -g], numpy=np.negative)
+pow = elementwise("pow", operator.pow, [_pow_base, _pow_exponent], numpy=np.power)
+matmul = builtin("matmul", operator.matmul, [_matmul_left, _matmul_right], numpy=np.matmul)
 
 # Smooth functions
 
-exp = Op("exp", np.exp, [lambda g, out, x: g * out])
-log = Op("log", np.log, [lambda g, out, x: g / x])
-log1p = Op("log1p", np.log1p, [lambda g, out, x: g / (1 + x)])
-sqrt = Op("sqrt", np.sqrt, [lambda g, out, x: g / (2 * out)])
-sin = Op("sin", np.sin, [lambda g, out, x: g * np.cos(x)])
-cos = Op("cos", np.cos, [lambda g, out, x: -g * np.sin(x)])
-tanh = Op("tanh", np.tanh, [lambda g, out, x: g * (1 - out**2)])
-sigmoid = Op("sigmoid", kernels.sigmoid, [lambda g, out, x: g * out * (1 - out)])
-softplus = Op("softplus", kernels.softplus, [lambda g, out, x: g * sigmoid(x)])
-logit = Op("logit", kernels.logit, [lambda g, out, p: g / (p * (1 - p))])
+exp = elementwise("exp", np.exp, [lambda g, out, x: g * out], "e to the power of x.")
+log = elementwise("log", np.log, [lambda g, out, x: g / x], "The natural logarithm of x.")
+log1p = elementwise("log1p", np.log1p, [lambda g, out, x: g / (1 + x)], "log(1 + x), exact for small x.")
+sqrt = elementwise("sqrt", np.sqrt, [lambda g, out, x: g / (2 * out)], "The square root of x.")
+sin = elementwise("sin", np.sin, [lambda g, out, x: g * np.cos(x)], "The sine of x, in radians.")
+cos = elementwise("cos", np.cos, [lambda g, out, x: -g * np.sin(x)], "The cosine of x, in radians.")
+tanh = elementwise("tanh", np.tanh, [lambda g, out, x: g * (1 - out**2)], "x, squashed to between -1 and 1.")
+sigmoid = elementwise(
+    "sigmoid", kernels.sigmoid, [lambda g, out, x: g * out * (1 - out)], "1 / (1 + exp(-x)), a probability."
+)
+softplus = elementwise(
+    "softplus", kernels.softplus, [lambda g, out, x: g * sigmoid(x)], "log(1 + exp(x)), without overflow."
+)
+logit = elementwise(
+    "logit", kernels.logit, [lambda g, out, p: g / (p * (1 - p))], "log(p / (1 - p)), the inverse of sigmoid."
+)
 
 # Functions with a kink. docs/conventions.md lists the slope that each takes there.
 
 
-def _wins(a: Data, b: Data) -> Data:
+def _wins(a: Array, b: Array) -> Any:
+    """1 where a is larger, 0 where b is, and a half at a tie."""
     return (a > b) + 0.5 * (a == b)
 
 
-relu = Op("relu", kernels.relu, [lambda g, out, x: g * (x > 0)])
-abs = Op("abs", np.abs, [lambda g, out, x: g * np.sign(x)])
-maximum = Op(
-    "maximum", np.maximum, [lambda g, out, a, b: g * _wins(a, b), lambda g, out, a, b: g * _wins(b, a)]
+relu = elementwise("relu", kernels.relu, [lambda g, out, x: g * (x > 0)], "x where it is positive, else 0.")
+abs = elementwise("abs", np.abs, [lambda g, out, x: g * np.sign(x)], "The absolute value of x.")
+maximum = elementwise(
+    "maximum",
+    np.maximum,
+    [lambda g, out, a, b: g * _wins(a, b), lambda g, out, a, b: g * _wins(b, a)],
+    "The larger of a and b, entry by entry.",
 )
-minimum = Op(
-    "minimum", np.minimum, [lambda g, out, a, b: g * _wins(b, a), lambda g, out, a, b: g * _wins(a, b)]
+minimum = elementwise(
+    "minimum",
+    np.minimum,
+    [lambda g, out, a, b: g * _wins(b, a), lambda g, out, a, b: g * _wins(a, b)],
+    "The smaller of a and b, entry by entry.",
 )
-clip = Op(
+clip = elementwise(
     "clip",
     np.clip,
     [
@@ -97,67 +121,70 @@ clip = Op(
         lambda g, out, x, low, high: g * ((x > high) | (low > high)),
     ],
 )
-where: Op = Op(
+where: Op = elementwise(
     "where",
     np.where,
     [None, lambda g, out, test, a, b: where(test, g, 0), lambda g, out, test, a, b: where(test, 0, g)],
+    "a where the test is true, and b elsewhere.",
+    discards=True,
 )
 
 # Reductions. `axis` is None or a tuple of non-negative axes.
 
 
-def _restore(y: Data, x: Data, axis: Axes) -> Data:
+def _restore(y: Array, x: Array, axis: Axes) -> Any:
     """Give `y`, a reduction of `x`, its reduced axes back, so that it lines up with `x`."""
     if axis is None or y.ndim == x.ndim:
         return y
     return reshape(y, shape=tuple(1 if i in axis else n for i, n in enumerate(x.shape)))
 
 
-def count(x: Data, axis: Axes) -> int:
+def count(x: Array, axis: Axes) -> int:
     """How many entries of `x` go into each entry of a reduction."""
     return int(x.size if axis is None else math.prod(x.shape[i] for i in axis))
 
 
-def _mean(x: Data, axis: Axes, keepdims: bool) -> Data:
+def _mean(x: Array, axis: Axes, keepdims: bool) -> Any:
     return x.sum(axis, keepdims=keepdims) / count(x, axis)  # half the time of x.mean on small arrays
 
 
-def _sum_rule(g: Data, out: Data, x: Data, axis: Axes, keepdims: bool) -> Data:
+def _sum_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Any:
     return broadcast_to(_restore(g, x, axis), shape=x.shape)
 
 
-def _mean_rule(g: Data, out: Data, x: Data, axis: Axes, keepdims: bool) -> Data:
+def _mean_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Any:
     return _sum_rule(g / count(x, axis), out, x, axis, keepdims)
 
 
-def _extreme_rule(g: Data, out: Data, x: Data, axis: Axes, keepdims: bool) -> Data:
+def _extreme_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Any:
     winners = x == _restore(out, x, axis)
     return _restore(g, x, axis) * winners / winners.sum(axis, keepdims=True)
 
 
-def _method(name: str) -> Callable[..., Data]:
-    return lambda x, **static: getattr(x, name)(**static)
+def _method(name: str) -> Callable[..., Any]:
+    return lambda x, **settings: getattr(x, name)(**settings)
 
 
-sum = Op("sum", _method("sum"), [_sum_rule])
-mean = Op("mean", _mean, [_mean_rule])
-max = Op("max", _method("max"), [_extreme_rule])
-min = Op("min", _method("min"), [_extreme_rule])
-logsumexp = Op(
+sum = builtin("sum", _method("sum"), [_sum_rule])
+mean = builtin("mean", _mean, [_mean_rule])
+max = builtin("max", _method("max"), [_extreme_rule])
+min = builtin("min", _method("min"), [_extreme_rule])
+logsumexp = builtin(
     "logsumexp",
     kernels.logsumexp,
     [lambda g, out, x, axis, keepdims: _restore(g, x, axis) * softmax(x, axis=axis)],
 )
-softmax: Op = Op(
+softmax: Op = builtin(
     "softmax", kernels.softmax, [lambda g, out, x, axis: out * (g - (g * out).sum(axis, keepdims=True))]
 )
-log_softmax = Op(
+log_softmax = builtin(
     "log_softmax", kernels.log_softmax, [lambda g, out, x, axis: g - np.exp(out) * g.sum(axis, keepdims=True)]
 )
 
 # Moving entries about. Each rule moves the gradient back.
 
-ARRAY = object()  # in a key, the place of an index array. Arrays are inputs, so `compile` can follow them.
+# In `x[rows, 1:]` the array `rows` is an input of the op, and the setting `key` is `(ARRAY, 1:)`.
+ARRAY = object()
 
 
 def fill(key: tuple[Any, ...], arrays: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -167,87 +194,94 @@ def fill(key: tuple[Any, ...], arrays: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _first_only(rule: Rule) -> Callable[[int], Rule | None]:
+    """The first input has this rule, and the index arrays after it have none."""
     return lambda position: None if position else rule
 
 
 def _concatenate_rule(position: int) -> Rule:
-    def rule(g: Data, out: Data, *parts: Data, axis: int) -> Data:
+    def rule(g: Array, out: Array, *parts: Array, axis: int) -> Any:
         start = int(np.sum([part.shape[axis] for part in parts[:position]]))
         return g[(slice(None),) * axis + (slice(start, start + parts[position].shape[axis]),)]
 
     return rule
 
 
-identity = Op("identity", lambda x: x, [lambda g, out, x: g])
-astype: Op = Op(
+identity = builtin("identity", lambda x: x, [lambda g, out, x: g])
+astype: Op = builtin(
     "astype", lambda x, dtype: x.astype(dtype), [lambda g, out, x, dtype: astype(g, dtype=x.dtype)]
 )
-reshape = Op("reshape", lambda x, shape: x.reshape(shape), [lambda g, out, x, shape: g.reshape(x.shape)])
-transpose = Op(
+reshape = builtin(
+    "reshape", lambda x, shape: x.reshape(shape), [lambda g, out, x, shape: g.reshape(x.shape)], view=True
+)
+transpose = builtin(
     "transpose",
     lambda x, axes: x.transpose(axes),
     [lambda g, out, x, axes: g.transpose([axes.index(i) for i in range(len(axes))])],
+    view=True,
 )
-broadcast_to = Op("broadcast_to", lambda x, shape: np.full(shape, x), [lambda g, out, x, shape: g])
-index = Op(
+broadcast_to = builtin("broadcast_to", lambda x, shape: np.full(shape, x), [lambda g, out, x, shape: g])
+index = builtin(
     "index",
     lambda x, *arrays, key: x[fill(key, arrays)],
     _first_only(lambda g, out, x, *arrays, key: scatter_add(g, *arrays, key=key, shape=x.shape)),
+    view=True,
 )
-scatter_add: Op = Op(
+select = builtin("index", index.forward, index.vjps, view=True, discards=True)  # indexing by a mask
+scatter_add: Op = builtin(
     "scatter_add",
     lambda x, *arrays, key, shape: kernels.scatter_add(x, shape, fill(key, arrays)),
     _first_only(lambda g, out, x, *arrays, key, shape: index(g, *arrays, key=key)),
 )
-concatenate = Op("concatenate", lambda *parts, axis: np.concatenate(parts, axis), _concatenate_rule)
-stack = Op(
+concatenate = builtin("concatenate", lambda *parts, axis: np.concatenate(parts, axis), _concatenate_rule)
+stack = builtin(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
     lambda position: lambda g, out, *parts, axis: g[(slice(None),) * axis + (position,)],
 )
 
-# Shortcuts for nets. Each does the work of several ops above in one node, which takes about 40%
-# off a small net's step. The binary losses also stay exact where a prediction is all but certain.
+# Ops without a gradient. Their results are constants.
 
-linear = Op(
-    "linear",
-    kernels.linear,
-    [lambda g, out, x, w, b: g.dot(w), lambda g, out, x, w, b: g.T.dot(x), lambda g, out, x, w, b: g],
-)
-logistic_loss = Op(
-    "logistic_loss",
-    kernels.logistic_loss,
-    [lambda g, out, z, y: g / z.size * (sigmoid(z) - y), lambda g, out, z, y: -g / z.size * z],
-)
-log_loss = Op(
-    "log_loss",
-    kernels.log_loss,
-    [
-        lambda g, out, p, y: g / p.size * ((1 - y) / _nonzero(1 - p) - y / _nonzero(p)),
-        lambda g, out, p, y: g / p.size * (np.log(_nonzero(1 - p)) - np.log(_nonzero(p))),
-    ],
-)
-class_loss = Op(
-    "class_loss",
-    kernels.class_loss,
-    [lambda g, out, log_p, y: -g / len(y) * (y[:, None] == np.arange(log_p.shape[1])), None],
-)
+detach = builtin("detach", lambda x: x, [None], view=True)
+argmax = builtin("argmax", _method("argmax"), [None])
+sign = elementwise("sign", np.sign, [None])
+isnan = elementwise("isnan", np.isnan, [None])
+isfinite = elementwise("isfinite", np.isfinite, [None])
+less = elementwise("less", operator.lt, [None, None], numpy=np.less)
+less_equal = elementwise("less_equal", operator.le, [None, None], numpy=np.less_equal)
+greater = elementwise("greater", operator.gt, [None, None], numpy=np.greater)
+greater_equal = elementwise("greater_equal", operator.ge, [None, None], numpy=np.greater_equal)
+equal = elementwise("equal", operator.eq, [None, None], numpy=np.equal)
+not_equal = elementwise("not_equal", operator.ne, [None, None], numpy=np.not_equal)
+bitwise_and = elementwise("bitwise_and", operator.and_, [None, None], numpy=np.bitwise_and)
+bitwise_or = elementwise("bitwise_or", operator.or_, [None, None], numpy=np.bitwise_or)
+invert = elementwise("invert", operator.invert, [None], numpy=np.invert)
 
-# Ops without a gradient. As ops, and not raw NumPy, they follow the data in compiled code.
+# Every list of ops in the package is worked out from these two.
 
-detach = Op("detach", lambda x: x, [None])
-sign = Op("sign", np.sign, [None])
-isnan = Op("isnan", np.isnan, [None])
-isfinite = Op("isfinite", np.isfinite, [None])
-argmax = Op("argmax", _method("argmax"), [None])
-less = Op("less", operator.lt, [None, None])
-less_equal = Op("less_equal", operator.le, [None, None])
-greater = Op("greater", operator.gt, [None, None])
-greater_equal = Op("greater_equal", operator.ge, [None, None])
-equal = Op("equal", operator.eq, [None, None])
-not_equal = Op("not_equal", operator.ne, [None, None])
-bitwise_and = Op("bitwise_and", operator.and_, [None, None])
-bitwise_or = Op("bitwise_or", operator.or_, [None, None])
-invert = Op("invert", operator.invert, [None])
+TABLE = [op for op in list(globals().values()) if isinstance(op, Op)]
+FUNCTIONS = {op.name: op for op in TABLE if op.help}
 
-TABLE = frozenset(op for op in list(globals().values()) if isinstance(op, Op))
+
+def as_method(op: Op) -> Callable[..., Any]:
+    """The op as a method, so that `x.exp()` is `exp(x)`."""
+
+    def method(x: Any, *others: Any) -> Any:
+        return x._apply(op, (x, *others), {})
+
+    method.__name__, method.__doc__ = op.name, op.__doc__
+    return method
+
+
+class Methods:
+    """Nodes inherit the public ops as methods. `where` is left out, as its first input is the test."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:  # an editor runs no code, so it completes only the names that it sees
+        exp = log = log1p = sqrt = sin = cos = tanh = as_method(identity)
+        sigmoid = softplus = logit = relu = abs = maximum = minimum = as_method(identity)
+
+
+for _op in FUNCTIONS.values():
+    if _op is not where:
+        setattr(Methods, _op.name, as_method(_op))

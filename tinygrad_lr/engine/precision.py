@@ -1,19 +1,21 @@
-"""Number types: what gets a gradient is float64 unless it is float32, and constants follow its lead."""
+"""Number types. What gets a gradient is float64, unless you made it float32. Constants follow its lead."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import ops
-from .op import Data, Operand, Rule
+from .op import Array
 
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
+LONG_SUM = 4096  # float32 has 7 digits, and adding up more entries than this can lose 3 of them
 
 
-def as_array(data: Data, dtype: DTypeLike | None = None, gradient: bool = False) -> NDArray[Any]:
+def as_array(data: ArrayLike, dtype: DTypeLike | None = None, gradient: bool = False) -> Array:
     """A private copy of real numbers. Without a gradient, integers and booleans stay as they are."""
+    if type(data) is not np.ndarray:
+        refuse_masked(data)
     array = np.array(data, dtype, order="C")
     if array.dtype is FLOAT64 or array.dtype == FLOAT32:
         return array
@@ -24,21 +26,22 @@ def as_array(data: Data, dtype: DTypeLike | None = None, gradient: bool = False)
     return array.astype(FLOAT64) if gradient or array.dtype.kind == "f" else array
 
 
-def in_one_precision(inputs: Sequence[Data], rules: Sequence[Rule | None], leaders: Sequence[Data]) -> Data:
-    """An op's inputs, cast where float32 meets another type, or None if none needs it.
+def refuse_masked(data: Any) -> None:
+    """Converting a masked array would bring back the numbers that it hides."""
+    if isinstance(data, np.ndarray) and hasattr(data, "recordmask") and np.ma.is_masked(data):
+        raise TypeError(
+            "the engine cannot hide the masked entries of an array: fill them in with a.filled(0), "
+            "and leave them out of the result with tl.where(a.mask, 0, ...)"
+        )
 
-    The `leaders`, which have a gradient, decide. Among constants alone, float32 stays float32.
-    Indices and masks, which have no rule, are left as they are.
-    """
-    if not any(getattr(x, "dtype", None) == FLOAT32 for x in inputs):
-        return None
-    if leaders:
-        dtype = FLOAT64 if any(x.dtype == FLOAT64 for x in leaders) else FLOAT32
-    else:
-        nodes: list[Data] = [x for x in inputs if isinstance(x, Operand)]
-        dtype = FLOAT32 if any(x.dtype == FLOAT32 for x in nodes) else FLOAT64
-    cast = [
-        ops.astype(x, dtype=dtype) if rule and getattr(x, "dtype", dtype) not in (dtype, bool) else x
-        for x, rule in zip(inputs, rules, strict=True)
-    ]
-    return cast if any(new is not old for new, old in zip(cast, inputs, strict=True)) else None
+
+def is_long_sum(x: Array, axis: ops.Axes) -> bool:
+    """Would summing `x` over these axes lose digits? Along the last axis NumPy avoids that by itself."""
+    return x.dtype == FLOAT32 and axis not in (None, (x.ndim - 1,)) and ops.count(x, axis) > LONG_SUM
+
+
+def accurate_sum(x: Array, axes: tuple[int, ...], keepdims: bool) -> Any:
+    """`x.sum(axes)`, in float64 if float32 would lose digits."""
+    if x.size > LONG_SUM and is_long_sum(x, axes):
+        x = x.astype(FLOAT64)
+    return x.sum(axes, keepdims=True) if keepdims else x.sum(axes)

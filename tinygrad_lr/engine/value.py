@@ -1,67 +1,83 @@
-"""`Value` holds one number.
+"""`Value` holds one number, and an op on Values makes a new one that records how.
 
-A scalar graph has a node for each multiplication, so bookkeeping is its whole cost. For the
-commonest ops a shortcut lays the record flat in the node's own slots: `a` and `b` are the input
-nodes, and `x` and `y` their values. Making no tuple per node doubles the speed of a large graph.
+`binary` and `unary` make that record for ordinary arithmetic. Anything else, such as an array as
+the other input, goes to `compute` in tensor.py, which makes the same record by a longer road.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import ops
-from .mode import mode
-from .node import NO_NODE, Node, clock
-from .op import Data, Op
+from .node import Node
+from .observer import NOBODY, mode
+from .op import NO_SETTINGS, Op, Settings
 from .precision import as_array
-from .tensor import apply
+from .record import clock
+from .tensor import compute
 
-Method = Callable[..., Data]
 NUMBERS = {int, float, np.float64}
 
 
-def _shortcut(op: Op, n_inputs: int) -> Method:
-    """`apply` for one or two numbers. Anything else goes the long way."""
-    forward, unary, new = op.forward, n_inputs == 1, object.__new__
-    rules: Data = op.rules(n_inputs)
-    if unary:
-        rule = rules[0]
-        rules = [lambda g, out, x, y: rule(g, out, x)]
+def result(op: Op, inputs: tuple[Any, ...], args: tuple[Any, ...], rules: Any) -> "Value":
+    """A new Value. record.py says what each field holds."""
+    node = object.__new__(Value)
+    node._data = args[0]
+    node._op = op
+    node._inputs = inputs
+    node.args = args
+    node.settings = NO_SETTINGS
+    node.rules = rules
+    node.on_arrays = False
+    node.index = next(clock)
+    node.requires_grad = True
+    node._grad = node.label = node.role = node.note = None
+    return node
 
-    def method(a: Data, b: Data = None) -> Data:
-        if type(a) is Value and a.requires_grad and mode.plain:
-            if type(b) is Value and b.requires_grad:
-                x, y = a._data, b._data
-            elif unary or type(b) in NUMBERS:
-                x, y, b = a._data, b, NO_NODE
-            else:
-                return apply(op, (a, b), {})
-        elif type(a) in NUMBERS and b.requires_grad and mode.plain:
-            x, y, a = a, b._data, NO_NODE
-        else:
-            return apply(op, (a, b)[:n_inputs], {})
-        node = new(Value)
-        node._data = node.out = forward(x) if unary else forward(x, y)
-        node._grad = node._lent = node.label = node.pending = node.layer = node.call = None
-        node.requires_grad, node.birth = True, next(clock)
-        node.op, node.rules = op, rules
-        node.a, node.b = a, b
-        node.x, node.y = x, y
-        return node
+
+def binary(op: Op) -> Callable[[Any, Any], Any]:
+    """The function that computes `op(a, b)`, where a or b is a Value."""
+    forward, (rule_for_a, rule_for_b) = op.forward, enumerate(op.rules(2))
+    both, only_a, only_b = [rule_for_a, rule_for_b], [rule_for_a], [rule_for_b]
+
+    def method(a: Any, b: Any) -> Any:
+        observer = mode.observer
+        if observer is NOBODY and mode.grad_enabled:
+            if type(a) is Value and a.requires_grad:
+                if type(b) is Value and b.requires_grad:
+                    return result(op, (a, b), (forward(a._data, b._data), a._data, b._data), both)
+                if type(b) in NUMBERS:
+                    return result(op, (a, b), (forward(a._data, b), a._data, b), only_a)
+            elif type(a) in NUMBERS and b.requires_grad:
+                return result(op, (a, b), (forward(a, b._data), a, b._data), only_b)
+        return observer.apply(compute, op, (a, b), NO_SETTINGS)
 
     return method
 
 
-ARITY = dict.fromkeys([ops.add, ops.sub, ops.mul, ops.div, ops.pow], 2)
-ARITY |= dict.fromkeys([ops.neg, ops.exp, ops.log, ops.sqrt, ops.sin, ops.cos, ops.abs], 1)
-ARITY |= dict.fromkeys([ops.tanh, ops.relu, ops.sigmoid, ops.softplus], 1)
-SHORTCUTS = {op: _shortcut(op, n_inputs) for op, n_inputs in ARITY.items()}
+def unary(op: Op) -> Callable[[Any], Any]:
+    """The function that computes `op(a)`, where a is a Value."""
+    rules = list(enumerate(op.rules(1)))
+
+    def method(a: Any) -> Any:
+        observer = mode.observer
+        if observer is NOBODY and mode.grad_enabled and a.requires_grad:
+            return result(op, (a,), (op.forward(a._data), a._data), rules)
+        return observer.apply(compute, op, (a,), NO_SETTINGS)
+
+    return method
 
 
-def _operators(op: Op) -> tuple[Method, Method]:
-    method = SHORTCUTS[op]
-    return method, lambda right, left: method(left, right)
+def _operators(op: Op) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
+    """The methods for `value + other` and for `other + value`."""
+    method = binary(op)
+    return method, lambda b, a: method(a, b)
+
+
+# Each public function of one number, such as exp and log.
+UNARY = {op: unary(op) for op in ops.FUNCTIONS.values() if op.elementwise and len(op.input_names) == 1}
 
 
 class Value(Node):
@@ -82,47 +98,46 @@ class Value(Node):
     __mul__, __rmul__ = _operators(ops.mul)
     __truediv__, __rtruediv__ = _operators(ops.div)
     __pow__, __rpow__ = _operators(ops.pow)
-    __neg__, relu, tanh = SHORTCUTS[ops.neg], SHORTCUTS[ops.relu], SHORTCUTS[ops.tanh]
+    __neg__ = unary(ops.neg)
 
     @staticmethod
-    def _apply(op: Op, inputs: Sequence[Data], static: Mapping[str, Any]) -> Data:
-        if op in SHORTCUTS and len(inputs) == ARITY[op] and not static:
-            return SHORTCUTS[op](*inputs)
-        return apply(op, inputs, static)
+    def _apply(op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
+        """`x.log()`, `tl.log(x)` and `np.log(x)` all arrive here."""
+        if op in UNARY and len(inputs) == 1 and not settings:
+            return UNARY[op](*inputs)
+        return mode.observer.apply(compute, op, inputs, settings)
 
-    def __init__(self, data: Data, label: str | None = None, *, requires_grad: bool = True) -> None:
-        if isinstance(data, Node):
-            self._begin(data, float, label, requires_grad)
-            data = self._data
-        self._data, self.label, self.requires_grad = _number(data), label, requires_grad
+    def __init__(self, data: ArrayLike, label: str | None = None, *, requires_grad: bool = True) -> None:
+        self._make_leaf(_number(data), label, requires_grad)
+        mode.observer.created(self, data)
 
     @property
     def data(self) -> float:
-        """The number. Assigning to it does not reach graphs already built."""
-        return float(self._read(".data"))
+        """The number. Assigning to a leaf's does not reach graphs already built."""
+        return float(self._read())
 
     @data.setter
-    def data(self, data: Data) -> None:
-        self._read("setting .data")
+    def data(self, data: ArrayLike) -> None:
+        self._refuse_to_change_a_result()
         self._data = _number(data)
 
     @property
     def grad(self) -> float:
         """The gradient, or 0.0 before any backward pass. Assign 0 or None to clear it."""
-        self._read(".grad")
+        mode.observer.bypassed()
         return 0.0 if self._grad is None else float(self._grad)
 
     @grad.setter
-    def grad(self, grad: Data) -> None:
+    def grad(self, grad: ArrayLike | None) -> None:
         self._set_grad(grad)
 
     def __repr__(self) -> str:
-        return self._repr(f"data={self._data}", f"grad={0.0 if self._grad is None else self._grad}")
+        return self._repr("Value", f"data={self.data}", f"grad={self.grad}")
 
 
-def _number(data: Data) -> np.float64:
+def _number(data: Any) -> Any:
     if not isinstance(data, float):
-        data = as_array(data)
+        data = as_array(data._data if isinstance(data, Node) and not data.requires_grad else data)
         if data.ndim:
             raise ValueError(f"a Value holds one number, not shape {data.shape}: use a Tensor")
     return np.float64(data)

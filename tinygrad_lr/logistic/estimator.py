@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..engine import ops
 from ..nn.layers import is_positive
+from .extras import needs_extra
 from .fitting import fit
 from .inputs import Floats
 
@@ -15,7 +16,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ModuleNotFoundError as error:
-    raise ImportError("LogisticRegression needs scikit-learn: pip install 'tinygrad_lr[data]'") from error
+    raise ImportError(needs_extra("LogisticRegression", "scikit-learn")) from error
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..engine import ops
-from ..engine.transforms import grad
+from ..transforms.derivatives import grad
 from .coordinates import blocks
 from .design import Design, design_for
 from .inputs import Floats

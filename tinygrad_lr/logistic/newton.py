@@ -6,12 +6,11 @@ it. If no margin rises, the same step could be taken for ever: the classes are s
 """
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..engine import ops
-from ..engine.op import Data
 from .coordinates import blocks, choose_coordinates
 from .design import Design, design_for
 from .inputs import Floats
@@ -23,16 +22,16 @@ CERTAIN = 25  # a row this far on the right side is lost in the rounding of the 
 STRIDE = 16  # between the rows that give a head start
 WIDE = 16  # from this many terms, a Hessian costs enough to be worth using twice
 
-SOFTPLUS_RULE: Data = ops.softplus.rules(1)[0]
-SIGMOID_RULE: Data = ops.sigmoid.rules(1)[0]
+SOFTPLUS_RULE: Any = ops.softplus.rules(1)[0]
+SIGMOID_RULE: Any = ops.sigmoid.rules(1)[0]
 
 
-def slope(u: Data) -> Data:
+def slope(u: Any) -> Any:
     """The first derivative of each row's loss, by the engine's rule for softplus."""
     return SOFTPLUS_RULE(1.0, None, u)
 
 
-def curvature(u: Data, slopes: Data) -> Data:
+def curvature(u: Any, slopes: Any) -> Any:
     """The second derivative. The first is a sigmoid, so this is the engine's rule for that."""
     return SIGMOID_RULE(1.0, slopes, u)
 

@@ -6,25 +6,28 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..datasets import Rng
 from ..engine import ops
-from ..engine.mode import mode
 from ..engine.node import Node
-from ..engine.op import Data, Op
+from ..engine.op import Array
 from ..engine.tensor import Tensor, as_node
+from . import fused
 from .module import Module
+from .on_values import on_values
 
 
-def _uniform(n_in: int, shape: tuple[int, ...], rng: "np.random.Generator", dtype: DTypeLike) -> Tensor:
+def _starting_weights(
+    n_in: int, shape: tuple[int, ...], rng: "np.random.Generator", dtype: DTypeLike
+) -> Tensor:
     """PyTorch's starting weights: within ±1/√n_in, so that a sum over n_in inputs stays near 1."""
     if min((n_in, *shape)) < 1:
         raise ValueError(f"a layer needs at least one input and one output, not sizes {(n_in, *shape[:-1])}")
     return Tensor(rng.uniform(-1, 1, shape) / math.sqrt(n_in), dtype=dtype)
 
 
-def _rows(layer: Module, x: Data, width: int) -> Data:
+def _rows(layer: Module, x: ArrayLike, width: int) -> Node:
     x = as_node(x)
     if x.shape[-1:] != (width,):
         given = f"{x.shape[-1]} (shape {x.shape})" if x.ndim else "a single number"
@@ -50,19 +53,19 @@ class Neuron(Module):
 
     def __init__(self, n_inputs: int, *, rng: Rng = None, dtype: DTypeLike = float) -> None:
         rng = np.random.default_rng(rng)
-        self.weight = _uniform(n_inputs, (n_inputs,), rng, dtype)
-        self.bias = _uniform(n_inputs, (), rng, dtype)
+        self.weight = _starting_weights(n_inputs, (n_inputs,), rng, dtype)
+        self.bias = _starting_weights(n_inputs, (), rng, dtype)
 
-    def logit(self, X: Data) -> Data:
+    def logit(self, X: ArrayLike) -> Any:
         """z, the log of the odds of class 1. Train on this, with `binary_cross_entropy_with_logits`."""
         return _rows(self, X, len(self.weight)) @ self.weight + self.bias
 
-    def forward(self, X: Data) -> Data:
+    def forward(self, X: ArrayLike) -> Any:
         return ops.sigmoid(self.logit(X))
 
-    def predict(self, X: Data, threshold: float = 0.5) -> NDArray[np.int64]:
+    def predict(self, X: ArrayLike, threshold: float = 0.5) -> NDArray[np.int64]:
         """Class 1 where p is above the threshold."""
-        p = self(X).data
+        p = self(X).to_numpy()
         ones = is_positive(p, threshold)
         if np.isnan(p).any():
             raise ValueError(
@@ -88,34 +91,34 @@ class Linear(Module):
         dtype: DTypeLike = float,
     ) -> None:
         rng = np.random.default_rng(rng)
-        self.weight = _uniform(in_features, (out_features, in_features), rng, dtype)
-        self.bias = _uniform(in_features, (out_features,), rng, dtype) if bias else None
+        self.weight = _starting_weights(in_features, (out_features, in_features), rng, dtype)
+        self.bias = _starting_weights(in_features, (out_features,), rng, dtype) if bias else None
 
-    def forward(self, x: Data) -> Data:
+    def forward(self, x: ArrayLike) -> Any:
         x = _rows(self, x, self.weight.shape[1])
         if x.ndim != 2:  # one large product is also faster than a batch of small ones
             return self.forward(x.reshape(-1, x.shape[-1])).reshape((*x.shape[:-1], len(self.weight)))
-        return x @ self.weight.T if self.bias is None else ops.linear(x, self.weight, self.bias)
+        return x @ self.weight.T if self.bias is None else fused.linear(x, self.weight, self.bias)
 
 
 class ReLU(Module):
     """`max(x, 0)`."""
 
-    def forward(self, x: Data) -> Data:
+    def forward(self, x: ArrayLike) -> Any:
         return ops.relu(as_node(x))
 
 
 class Tanh(Module):
     """Squashes to between -1 and 1."""
 
-    def forward(self, x: Data) -> Data:
+    def forward(self, x: ArrayLike) -> Any:
         return ops.tanh(as_node(x))
 
 
 class Sigmoid(Module):
     """Squashes to between 0 and 1."""
 
-    def forward(self, x: Data) -> Data:
+    def forward(self, x: ArrayLike) -> Any:
         return ops.sigmoid(as_node(x))
 
 
@@ -126,7 +129,7 @@ class Sequential(Module):
     ['0.weight', '0.bias', '2.weight', '2.bias']
     """
 
-    def __init__(self, *layers: Callable[[Data], Data]) -> None:
+    def __init__(self, *layers: Callable[[Any], Any]) -> None:
         for layer in layers:
             if isinstance(layer, type) or not callable(layer):
                 raise TypeError(
@@ -137,7 +140,7 @@ class Sequential(Module):
     def members(self) -> Mapping[Any, Any]:
         return dict(enumerate(self.layers)) | {name: x for name, x in vars(self).items() if name != "layers"}
 
-    def forward(self, x: Data) -> Data:
+    def forward(self, x: ArrayLike) -> Any:
         for layer in self.layers:
             x = layer(x)
         return x
@@ -183,12 +186,12 @@ class MLP(Sequential):
         super().__init__(*layers[:-1])
 
 
-def check_indices(indices: Data, n: int) -> None:
+def check_indices(indices: Array, n: int) -> None:
     if indices.size and (indices.min() < 0 or indices.max() >= n):
         raise ValueError(f"expected integers from 0 to {n - 1}, but got {indices.min()} to {indices.max()}")
 
 
-def as_indices(given: Data, n: int, what: str) -> Node:
+def as_indices(given: ArrayLike, n: int, what: str) -> Node:
     """Integers from 0 to n - 1. NumPy would read -1 as the last, and booleans as a mask."""
     indices = as_node(given)
     if indices.dtype.kind not in "iu":
@@ -196,7 +199,7 @@ def as_indices(given: Data, n: int, what: str) -> Node:
             f"{what} must be integers, not {indices.dtype}: pass an array such as y.astype(int), "
             "or a Tensor with requires_grad=False"
         )
-    indices.check(check_indices, n)
+    on_values(check_indices, indices, n)
     return indices
 
 
@@ -214,7 +217,7 @@ class Embedding(Module):
             np.random.default_rng(rng).normal(size=(num_embeddings, embedding_dim)), dtype=dtype
         )
 
-    def forward(self, indices: Data) -> Data:
+    def forward(self, indices: ArrayLike) -> Any:
         return self.weight[as_indices(indices, len(self.weight), "an Embedding's inputs")]
 
 
@@ -232,7 +235,7 @@ class LayerNorm(Module):
         self.bias = Tensor(np.zeros(normalized_shape), dtype=dtype)
         self.eps = eps
 
-    def forward(self, x: Data) -> Data:
+    def forward(self, x: ArrayLike) -> Any:
         x, shape = as_node(x), self.weight.shape
         if x.shape[-len(shape) :] != shape:
             raise ValueError(f"this LayerNorm takes shapes that end in {shape}, but was given {x.shape}")
@@ -242,12 +245,8 @@ class LayerNorm(Module):
         return centred * (variance + self.eps) ** -0.5 * self.weight + self.bias
 
 
-def uniform_like(x: Data, rng: Data) -> Data:
-    return rng.random(x.shape, x.dtype)
-
-
-# Drawing is an op, so that compiled code draws afresh. Tracing must not use up a draw.
-noise = Op("uniform_like", lambda x, rng: np.ones_like(x) if mode.tracer else uniform_like(x, rng), [None])
+def uniform(rng: Any, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    return rng.random(shape, dtype)
 
 
 class Dropout(Module):
@@ -261,11 +260,17 @@ class Dropout(Module):
     def __init__(self, p: float = 0.5, *, rng: Rng = None) -> None:
         if not 0 <= p <= 1:
             raise ValueError(f"p is the probability of dropping an entry, from 0 to 1, not {p}")
-        self.p, self.rng = p, np.random.default_rng(rng)
+        self.p, self.rng, self.seeded = p, np.random.default_rng(rng), rng is not None
 
-    def forward(self, x: Data) -> Data:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy of an unseeded layer draws its own noise. Else all copies would drop the same entries."""
+        vars(self).update(state)
+        if not state.get("seeded", True):
+            self.rng = np.random.default_rng()
+
+    def forward(self, x: ArrayLike) -> Any:
         x = as_node(x)
         if not self.training or self.p == 0:
             return x
         scaled = x * (1 / (1 - self.p) if self.p < 1 else 0.0)
-        return scaled * (noise(scaled, rng=self.rng) >= self.p)
+        return scaled * (on_values(uniform, self.rng, scaled.shape, scaled.dtype) >= self.p)

@@ -1,28 +1,31 @@
-"""Losses: one number for how wrong the predictions are, as a mean over the batch.
+"""Losses: one number for how wrong the predictions are, as a mean over the batch."""
 
-The `check_` functions use NumPy alone, because `compile` copies them into the code it writes.
-"""
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..engine import ops
-from ..engine.op import Data
+from ..engine.node import Node
+from ..engine.op import Array
 from ..engine.tensor import as_node
+from . import fused
 from .layers import as_indices
+from .on_values import on_values
 
 
-def check_unit_range(y: Data) -> None:
+def check_unit_range(y: Array) -> None:
     # On a batch, argmin and argmax are three times as quick as min and max.
     if not (y.item(y.argmin()) >= 0 and y.item(y.argmax()) <= 1):
         raise ValueError(f"targets must lie from 0 to 1, but run from {y.min()} to {y.max()}")
 
 
-def check_finite(y: Data) -> None:
+def check_finite(y: Array) -> None:
     if not np.isfinite(y).all():
         raise ValueError("targets must be finite, but hold nan or inf: leave those rows out")
 
 
-def check_probabilities(p: Data, y: Data) -> None:
+def check_probabilities(p: Array, y: Array) -> None:
     advice = "pass logits to binary_cross_entropy_with_logits instead"
     if p.min() < 0 or p.max() > 1:
         raise ValueError(f"probabilities must lie from 0 to 1, but run from {p.min()} to {p.max()}: {advice}")
@@ -32,7 +35,7 @@ def check_probabilities(p: Data, y: Data) -> None:
         )
 
 
-def _paired(prediction: Data, y: Data) -> tuple[Data, Data]:
+def _paired(prediction: ArrayLike, y: ArrayLike) -> tuple[Node, Node]:
     prediction, y = as_node(prediction), as_node(y)
     if prediction.shape != y.shape:
         raise ValueError(
@@ -44,19 +47,19 @@ def _paired(prediction: Data, y: Data) -> tuple[Data, Data]:
     return prediction, y
 
 
-def binary_cross_entropy(p: Data, y: Data) -> Data:
+def binary_cross_entropy(p: ArrayLike, y: ArrayLike) -> Any:
     """The mean of −log(the probability given to the true class).
 
     >>> round(binary_cross_entropy([0.5, 1.0], [1, 1]).item(), 4)
     0.3466
     """
     p, y = _paired(p, y)
-    y.check(check_unit_range)
-    p.check(check_probabilities, y)
-    return ops.log_loss(p, y)
+    on_values(check_unit_range, y)
+    on_values(check_probabilities, p, y)
+    return fused.log_loss(p, y)
 
 
-def binary_cross_entropy_with_logits(z: Data, y: Data) -> Data:
+def binary_cross_entropy_with_logits(z: ArrayLike, y: ArrayLike) -> Any:
     """The same loss for p = sigmoid(z), and exact even where p would round to 0 or 1.
 
     As log p = z − softplus(z) and log(1 − p) = −softplus(z), it is softplus(z) − y·z.
@@ -65,11 +68,11 @@ def binary_cross_entropy_with_logits(z: Data, y: Data) -> Data:
     40.0
     """
     z, y = _paired(z, y)
-    y.check(check_unit_range)
-    return ops.logistic_loss(z, y)
+    on_values(check_unit_range, y)
+    return fused.logistic_loss(z, y)
 
 
-def cross_entropy(logits: Data, classes: Data) -> Data:
+def cross_entropy(logits: ArrayLike, classes: ArrayLike) -> Any:
     """The mean of −log softmax at the true class, for logits `(N, C)` and integer classes `(N,)`.
 
     >>> round(cross_entropy([[0.0, 0.0, 0.0]], [2]).item(), 4)
@@ -86,16 +89,16 @@ def cross_entropy(logits: Data, classes: Data) -> Data:
     classes = as_indices(classes, logits.shape[-1], "classes")
     if logits.ndim == 1:
         logits, classes = logits[None], classes[None]
-    return ops.class_loss(ops.log_softmax(logits, axis=(1,)), classes)
+    return fused.class_loss(ops.log_softmax(logits, axis=(1,)), classes)
 
 
-def mse_loss(prediction: Data, y: Data) -> Data:
+def mse_loss(prediction: ArrayLike, y: ArrayLike) -> Any:
     """The mean squared difference.
 
     >>> mse_loss([1.0, 2.0], [1.0, 4.0]).item()
     2.0
     """
     prediction, y = _paired(prediction, y)
-    y.check(check_finite)
+    on_values(check_finite, y)
     squares = (prediction - y) ** 2
     return squares.mean() if squares.ndim else squares

@@ -6,15 +6,18 @@ from functools import wraps
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..engine.node import Node, clock
-from ..engine.op import Data
+from ..engine.node import Node, clear_grads
+from ..engine.observer import mode
+from ..engine.op import Array
 from ..engine.precision import as_array
-from ..engine.tree import leaves
+from ..engine.record import clock
+from ..engine.tree import items
+from ..transforms.linearizing import running
+from .members import Holder, all_members, is_saved_array, name_of, put
 
 
-class Module:
+class Module(Holder):
     """Subclass it, keep parameters and other modules in attributes, lists or dicts, and define `forward`.
 
     >>> from tinygrad_lr import Value
@@ -28,6 +31,7 @@ class Module:
     """
 
     training = True
+    _parameter_names: frozenset[str] = frozenset()  # as last seen, to notice one that has been lost
 
     def __init_subclass__(cls, **options: Any) -> None:
         """`self.w = Tensor(a) * 0.1` is a result, and would be neither trained nor saved. Say so."""
@@ -37,68 +41,83 @@ class Module:
             @wraps(init)
             def checked(self: Module, *args: Any, **kwargs: Any) -> None:
                 init(self, *args, **kwargs)
-                for name, x in vars(self).items():
-                    for node in leaves(x):
-                        if isinstance(node, Node) and node.op:
-                            raise ValueError(
-                                f"{cls.__name__}.{name} holds the result of {node.op.name}, not a parameter: "
-                                "do the arithmetic first, as in Tensor(a * 0.1), or do it in forward"
-                            )
+                for name, member in vars(self).items():
+                    for x in items(member):
+                        if isinstance(x, Node) and x.op:
+                            self._refuse_result(name, x)
+                self._leaves()
 
             cls.__init__ = checked  # type: ignore[assignment, method-assign]
 
-    def forward(self, *args: Any, **kwargs: Any) -> Data:
+    def __setattr__(self, name: str, new: Any) -> None:
+        """A parameter may give way to another leaf, or to None. Anything else would end its training."""
+        old = vars(self).get(name)
+        if isinstance(old, Node) and old.role and old.requires_grad and new is not old and new is not None:
+            if not isinstance(new, Node) or not (new.requires_grad or mode.grad_enabled):
+                raise TypeError(
+                    f"{type(self).__name__}.{name} is a parameter, and would become a constant: "
+                    f"to change its values, assign to .{name}.data"
+                )
+            if new.op and not running.variables:
+                self._refuse_result(name, new)
+        if isinstance(new, Node) and new.requires_grad and not new.op:
+            new.role = new.role or "parameter"
+        super().__setattr__(name, new)
+
+    def _refuse_result(self, name: str, result: Node) -> None:
+        raise ValueError(
+            f"{type(self).__name__}.{name} holds the result of {result.op and result.op.name}, not a "
+            "parameter: do the arithmetic first, as in Tensor(a * 0.1), or on .data, or in forward"
+        )
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Data:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         start = next(clock)
         result = self.forward(*args, **kwargs)
-        # The nodes born between two ticks of the clock are this call's, which lets pictures group them.
-        for node in (result,) if isinstance(result, Node) else leaves(result):
-            if isinstance(node, Node) and node.op and node.birth > start:
-                node.layer = (self, start, next(clock), node.layer)
+        for node in (result,) if isinstance(result, Node) else items(result):
+            if isinstance(node, Node) and node.index > start and node._op:
+                # This call made the nodes whose index lies between the two readings. Pictures frame those.
+                node.note = (self, start, next(clock), node.note)
         return result
 
-    def members(self) -> Mapping[Any, Any]:
-        """Where to look for parameters and modules, by name."""
-        return vars(self)
-
-    def walk(self) -> Iterator[tuple[str, Any]]:
+    def walk(self) -> Iterator[tuple[str, "Module | Node"]]:
         """Every module and leaf within, under each dotted name that leads to it."""
-        stack: list[tuple[str, Any, tuple[int, ...]]] = [("", self, ())]
-        while stack:
-            name, item, parents = stack.pop()
-            if id(item) in parents:
-                continue
-            if isinstance(item, Module) or (isinstance(item, Node) and not item.op):
-                yield name, item
-            within = (*parents, id(item))
-            for key, x in reversed(_members(item)):
-                stack.append((f"{name}.{key}" if name else str(key), x, within))
+        for path, x in all_members(self):
+            if isinstance(x, Module) or (isinstance(x, Node) and not x.op):
+                yield name_of(path), x
 
-    def _once(self, kind: type) -> list[tuple[str, Any]]:
-        first: dict[int, tuple[str, Any]] = {}
-        for name, item in self.walk():
-            if isinstance(item, kind):
-                first.setdefault(id(item), (name, item))
-        return list(first.values())
+    def _leaves(self) -> dict[str, Node]:
+        leaves = {}
+        for path, x in all_members(self):
+            if isinstance(x, Node) and not x.op:
+                leaves[name_of(path)] = x
+                x.role = x.role or "parameter"
+            elif isinstance(x, Node) and name_of(path) in self._parameter_names and not running.variables:
+                self._refuse_result(name_of(path), x)
+        vars(self)["_parameter_names"] = frozenset(name for name, x in leaves.items() if x.requires_grad)
+        return leaves
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
-        """This module, named "", and each one within it."""
-        return self._once(Module)
+        """This module, named "", and each one within it. A shared one is listed once."""
+        return _once([(name, x) for name, x in self.walk() if isinstance(x, Module)])
 
     def named_parameters(self) -> list[tuple[str, Node]]:
         """Each leaf that has a gradient. A shared one is listed once, under its first name."""
-        return [(name, leaf) for name, leaf in self._once(Node) if leaf.requires_grad]
+        return _once([(name, leaf) for name, leaf in self._leaves().items() if leaf.requires_grad])
 
     def parameters(self) -> list[Node]:
         """What to hand an optimizer."""
         return [leaf for _, leaf in self.named_parameters()]
 
     def zero_grad(self) -> None:
-        """Clear the gradients, which `backward()` would otherwise add to."""
-        for leaf in self.parameters():
-            leaf._set_grad(None)
+        """Clear the gradients, which `backward()` would otherwise add to. Those of frozen leaves go too."""
+        mode.observer.call(clear_grads, [*self._leaves().values(), *self._own_parameters()])
+
+    def _own_parameters(self) -> list[Node]:
+        """A subclass may list its parameters itself, as in micrograd."""
+        return [] if type(self).parameters is Module.parameters else list(self.parameters())
 
     def train(self, mode: bool = True) -> Self:
         """Switch dropout on, here and in every module within."""
@@ -121,44 +140,54 @@ class Module:
             for module, was in before:
                 module.training = was
 
-    def _leaves(self) -> dict[str, Any]:
-        return {name: item for name, item in self.walk() if isinstance(item, Node)}
+    def _arrays(self) -> dict[str, tuple[Any, Any, Array]]:
+        """The plain arrays to save, by name, each with its holder and its key there."""
+        found = dict(all_members(self))
+        return {
+            name_of(path): (found[path[:-1]], path[-1], x)
+            for path, x in found.items()
+            if is_saved_array(path, x)
+        }
 
-    def state_dict(self) -> dict[str, NDArray[Any]]:
-        """A copy of every leaf, frozen ones too, under PyTorch's names."""
-        return {name: np.array(leaf._read("state_dict"), order="C") for name, leaf in self._leaves().items()}
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of every leaf, frozen ones too, and of every plain array, under PyTorch's names."""
+        state = {name: leaf._read() for name, leaf in self._leaves().items()}
+        state |= {name: array for name, (_, _, array) in self._arrays().items()}
+        return {name: np.array(array, order="C") for name, array in state.items()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Take the values in `state`, keeping each leaf's type. On any mismatch, nothing changes."""
-        own, new = self._leaves(), dict[Any, NDArray[Any]]()
+        """Take the values in `state`, which may lack the plain arrays. On any mismatch, nothing changes."""
+        leaves, arrays = self._leaves(), self._arrays()
+        own: dict[str, Any] = leaves | {name: array for name, (_, _, array) in arrays.items()}
         problems = [f"unexpected key {name!r}" for name in state if name not in own]
-        for name, leaf in own.items():
-            if name in state:
-                value = as_array(np.asarray(state[name])).astype(leaf.dtype)
-                if value.shape != leaf.shape:
-                    problems.append(f"{name!r} has shape {value.shape}, but the model's has {leaf.shape}")
-                elif not np.array_equal(new.get(leaf, value), value, equal_nan=True):
-                    problems.append(f"{name!r} is shared in the model, but was given two different values")
-                new[leaf] = value
-        problems += [f"missing key {name!r}" for name, leaf in own.items() if leaf not in new]
+        new: dict[str, Array] = {}
+        by_leaf: dict[Node, Array] = {}
+        for name in filter(state.__contains__, own):
+            given, old = as_array(np.asarray(state[name])), own[name]
+            with np.errstate(invalid="ignore"):
+                value = new[name] = given.astype(old.dtype)
+            if value.shape != old.shape:
+                problems.append(f"{name!r} has shape {value.shape}, but the model's has {old.shape}")
+            elif old.dtype.kind != "f" and not np.array_equal(value, given):
+                problems.append(f"{name!r} is {old.dtype} in the model, which cannot hold the values given")
+            elif name in leaves and not np.array_equal(by_leaf.setdefault(old, value), value, equal_nan=True):
+                problems.append(f"{name!r} is shared in the model, but was given two different values")
+        given_leaves = {leaves[name] for name in leaves.keys() & state.keys()}
+        problems += [f"missing key {name!r}" for name, leaf in leaves.items() if leaf not in given_leaves]
         if problems:
             raise ValueError(f"these weights do not fit this {type(self).__name__}: {'; '.join(problems)}")
-        for leaf, value in new.items():
-            leaf.data = value
+        for leaf, value in by_leaf.items():
+            leaf._set_data(value)
+        for name in arrays.keys() & new.keys():
+            holder, key, old = arrays[name]
+            put(holder, key, new[name] if isinstance(old, np.ndarray) else new[name][()])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {sum(p.size for p in self.parameters())} parameters>"
 
 
-def _members(item: Any) -> list[tuple[Any, Any]]:
-    """What a module, a container, or a plain object with `parameters()` as in micrograd, holds."""
-    if isinstance(item, Module):
-        item = item.members()
-    elif hasattr(item, "parameters") and not isinstance(item, type):
-        item = getattr(item, "__dict__", ())
-    pairs = (
-        item.items()
-        if isinstance(item, Mapping)
-        else enumerate(item if isinstance(item, (list, tuple)) else ())
-    )
-    return [(key, x) for key, x in pairs if type(x) not in (int, float, str, bool)]
+def _once(named: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    first: dict[int, tuple[str, Any]] = {}
+    for name, x in named:
+        first.setdefault(id(x), (name, x))
+    return list(first.values())

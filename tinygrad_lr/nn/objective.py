@@ -4,34 +4,34 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..engine import ops
-from ..engine.mode import mode
 from ..engine.node import Node
-from ..engine.op import Data
+from ..engine.observer import mode
+from ..engine.op import Array
 from ..engine.tensor import Tensor, as_node
+from . import fused
 from .layers import Neuron
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy
 from .module import Module
 
-Loss = Callable[[Data, Data], Data]
+Loss = Callable[[Any, Any], Any]
 
 
-def output_kind(model: Callable[[Data], Data], X: NDArray[Any]) -> str | None:
+def output_kind(model: Callable[[Any], Any], X: Array) -> str | None:
     """What the model gives, if its last op tells: "logits" or "probabilities"."""
     # The rows get a gradient, so that a frozen model leaves a graph too.
-    with mode.using(recording=True), np.errstate(all="ignore"):
+    with mode.using(grad_enabled=True), np.errstate(all="ignore"):
         out = as_node(model(Tensor(X[:2], requires_grad=X.dtype.kind == "f")))
     while out.op in (ops.reshape, ops.index):
-        out = out.sources[0]
+        out = out.inputs[0]
     if out.op in (ops.sigmoid, ops.softmax):
         return "probabilities"
-    adds_a_bias = out.op is ops.add and any(isinstance(x, Node) and not x.op for x in out.origin().inputs)
-    return "logits" if adds_a_bias or out.op in (ops.linear, ops.matmul) else None
+    adds_a_bias = out.op is ops.add and any(isinstance(x, Node) and not x.op for x in out.inputs)
+    return "logits" if adds_a_bias or out.op in (fused.linear, ops.matmul) else None
 
 
-def objective_for(model: Module, loss: Loss | None, X: Data, y: Data) -> Loss:
+def objective_for(model: Module, loss: Loss | None, X: Array, y: Array) -> Loss:
     """The loss as a function of a batch."""
     if loss not in (None, binary_cross_entropy_with_logits, cross_entropy):
         return lambda X, y: loss(model(X), y)
@@ -44,7 +44,7 @@ def objective_for(model: Module, loss: Loss | None, X: Data, y: Data) -> Loss:
             "a sigmoid. So name a loss, such as loss=nn.mse_loss or loss=nn.binary_cross_entropy"
         )
 
-    def objective(X: Data, y: Data) -> Data:
+    def objective(X: Any, y: Any) -> Any:
         out = forward(X)
         if loss is None and out.size == y.size:
             binary = binary_cross_entropy_with_logits if kind == "logits" else binary_cross_entropy

@@ -1,18 +1,21 @@
 """The training loop: shuffle, take a batch, measure the loss, step downhill."""
 
 import math
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..anomaly import AnomalyError, detect_anomaly
 from ..datasets import Rng
-from ..engine.anomaly import AnomalyError, detect_anomaly
-from ..engine.mode import no_grad
-from ..engine.node import raw
-from ..engine.op import Data
+from ..engine.node import Node, clear_grads, unwrap
+from ..engine.observer import no_grad
+from ..engine.op import Array
 from ..engine.precision import as_array
 from ..engine.tensor import Tensor
 from ..optim import Adam, Optimizer
@@ -30,14 +33,14 @@ class History:
 
 def train(
     model: Module,
-    X: Data,
-    y: Data,
+    X: ArrayLike,
+    y: ArrayLike,
     loss: Loss | None = None,
     optimizer: Optimizer | None = None,
     *,
     epochs: int = 100,
     batch_size: int | None = 32,
-    validation: tuple[Data, Data] | None = None,
+    validation: tuple[ArrayLike, ArrayLike] | None = None,
     after_epoch: Callable[[int], object] | None = None,
     compile: bool = False,
     progress: bool = True,
@@ -54,6 +57,10 @@ def train(
     """
     from tqdm import tqdm
 
+    if not isinstance(model, Module):
+        is_compiled = hasattr(type(model), "source")
+        advice = "pass the model itself, and compile=True" if is_compiled else "subclass nn.Module"
+        raise TypeError(f"train takes a Module, not a {type(model).__name__}: {advice}")
     X, y = _examples(X, y, "training")
     held_out = None if validation is None else _examples(*validation, "validation")
     size = len(X) if batch_size is None else batch_size
@@ -66,7 +73,7 @@ def train(
         raise ValueError("the optimizer holds none of this model's parameters: give it model.parameters()")
     objective = objective_for(model, loss, X, y)
 
-    def backward(X: Data, y: Data) -> Data:
+    def backward(X: Node, y: Node) -> Any:
         value = objective(X, y)
         value.backward()
         return value
@@ -76,15 +83,16 @@ def train(
 
         backward = to_numpy(backward)
 
-    descent, history, rng = _Descent(optimizer, backward), History(), np.random.default_rng(rng)
-    bar: AbstractContextManager[Data] = tqdm(total=epochs, unit="epoch", disable=not progress)
+    descent, history, rng = _Descent(model, optimizer, backward), History(), np.random.default_rng(rng)
+    bar: AbstractContextManager[Any] = tqdm(total=epochs, unit="epoch", disable=not (progress and sys.stderr))
     with model.in_mode(training=True), bar as shown:
         for epoch in range(epochs):
+            model.train()  # `after_epoch` may have called model.eval()
             order, total = rng.permutation(len(X)), 0.0
             with np.errstate(all="ignore"):  # `_Descent` reports what NumPy would warn of
                 for start in range(0, len(X), size):
                     rows = order[start : start + size]
-                    total += descent.step(Tensor.holding(X[rows]), Tensor.holding(y[rows])) * len(rows)
+                    total += descent.step(Tensor.wrap(X[rows]), Tensor.wrap(y[rows])) * len(rows)
             descent.check_weights()
             history.loss.append(total / len(X))
             report = f"loss {history.loss[-1]:.4g}"
@@ -96,29 +104,37 @@ def train(
             shown.update()
             if after_epoch:
                 after_epoch(epoch)
-    optimizer.zero_grad()  # or the caller's next backward() would add to the last batch's gradient
+    descent.zero_grad()  # or the caller's next backward() would add to the last batch's gradient
     return history
 
 
 class _Descent:
     """Takes steps, and goes back to the last weights with a finite loss when it has to stop."""
 
-    def __init__(self, optimizer: Optimizer, backward: Loss) -> None:
+    def __init__(self, model: Module, optimizer: Optimizer, backward: Loss) -> None:
+        self.leaves = {
+            *model._leaves().values(),
+            *model.parameters(),
+            *optimizer.params,
+        }  # the optimizer may hold only some
         self.optimizer, self.backward, self.steps = optimizer, backward, 0
         self.first = self.good = self._weights()
-        self.batches = deque[tuple[Data, Data]](maxlen=2)
+        self.batches = deque[tuple[Node, Node]](maxlen=2)
 
-    def _weights(self) -> list[Data]:
+    def zero_grad(self) -> None:
+        clear_grads(self.leaves)
+
+    def _weights(self) -> list[Array]:
         return [p._data for p in self.optimizer.params]  # no copy: a step makes new arrays
 
-    def _restore(self, weights: list[Data]) -> None:
+    def _restore(self, weights: list[Array]) -> None:
         for p, array in zip(self.optimizer.params, weights, strict=True):
             p._data = array
 
-    def step(self, X: Data, y: Data) -> float:
+    def step(self, X: Node, y: Node) -> float:
         self.steps += 1
         self.batches.append((X, y))
-        self.optimizer.zero_grad()
+        self.zero_grad()
         value: float = self.backward(X, y).item()
         if not math.isfinite(value):
             self._stop(f"the loss became {value}")
@@ -142,7 +158,7 @@ class _Descent:
             cause = f"an op outside its range: {anomaly}"
         finally:
             self._restore(self.good)
-        self.optimizer.zero_grad()
+        self.zero_grad()
         for state in self.optimizer.state:  # its momentum has run away too
             state.clear()
         raise AnomalyError(
@@ -151,8 +167,8 @@ class _Descent:
         )
 
 
-def _examples(X: Data, y: Data, role: str) -> tuple[Data, Data]:
-    X, y = as_array(raw(X)), as_array(raw(y))
+def _examples(X: ArrayLike, y: ArrayLike, role: str) -> tuple[Array, Array]:
+    X, y = as_array(unwrap(X)), as_array(unwrap(y))
     if not X.ndim or X.shape[:1] != y.shape[:1] or not len(X):
         raise ValueError(
             f"{role} X and y need the same rows, at least one, but have shapes {X.shape}, {y.shape}"

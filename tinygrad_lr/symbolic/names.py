@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from ..engine.node import Node
+from ..engine.tree import Branches, branches, walk
 from ..nn.module import Module
 
 MOST_ITEMS = 1000  # of one list or dict: a longer one holds data, not parameters
@@ -29,18 +30,19 @@ def find_names(namespaces: Iterable[Mapping[str, Any]], modules: Iterable[Module
         if id(module) not in names:
             for path, item in module.walk():
                 names.setdefault(id(item), f"{owner}.{path}" if path else owner)
-    for _ in range(3):  # variables, then w[0], then w[0][1]
-        for name, x in variables:
-            if isinstance(x, Node):
-                names.setdefault(id(x), name)
-        variables = [(f"{name}[{key!r}]", item) for name, x in variables for key, item in _items(x)]
+    places = [(path, x) for name, tree in variables for path, x in _near(name, tree)]
+    for (name, *keys), x in sorted(places, key=lambda place: len(place[0])):  # w, then w[0], then w[0][1]
+        if isinstance(x, Node):
+            names.setdefault(id(x), name + "".join(f"[{key!r}]" for key in keys))
     return names
 
 
-def _items(x: Any) -> list[tuple[Any, Any]]:
-    if type(x) not in (list, tuple, dict):
-        return []
-    pairs = islice(x.items() if isinstance(x, dict) else enumerate(x), MOST_ITEMS)
+def _near(name: str, tree: Any) -> list[tuple[tuple[Any, ...], Any]]:
+    return [((name, *path), x) for path, x in walk(tree, _branches, depth=2)]
+
+
+def _branches(x: Any) -> Branches:
+    pairs = islice(branches(x) or (), MOST_ITEMS)
     return [(key, item) for key, item in pairs if isinstance(item, (Node, list, tuple, dict))]
 
 

@@ -1,12 +1,13 @@
 """How each op is written, with no more brackets than Python needs. Formulas and code share it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..engine import ops
-from ..engine.op import Data, Op
+from ..engine.op import Op, Settings
+from ..nn import fused
 
 COMPARISON, OR, AND, SUM, PRODUCT, SIGN, POWER, ATOM = range(8)  # how tightly an expression binds
 
@@ -45,10 +46,10 @@ class Notation:
         return op.name
 
     def setting(self, value: Any) -> str:
-        """A static keyword's value."""
+        """A keyword's value."""
         return str(value) if isinstance(value, np.dtype | np.generic) else repr(value)
 
-    def write(self, op: Op, args: Sequence[Text], static: Mapping[str, Any]) -> Text:
+    def write(self, op: Op, args: Sequence[Text], settings: Settings) -> Text:
         """The op, applied to `args`."""
         first = args[0]
         if op in INFIX:
@@ -59,39 +60,39 @@ class Notation:
             return Text(f"{first.within(ATOM)}**{args[1].within(POWER)}", POWER)
         if op in PREFIX:
             return Text(PREFIX[op] + first.within(POWER), SIGN)
-        if op is ops.linear:
+        if op is fused.linear:
             return Text(
                 f"{first.within(PRODUCT)} @ {args[1].within(ATOM)}.T + {args[2].within(PRODUCT)}", SUM
             )
-        if op is ops.index:
-            return Text(f"{first.within(ATOM)}[{self._key(static['key'], args[1:])}]")
-        if op is ops.transpose and (short := _transposes(len(static["axes"])).get(static["axes"])):
+        if op in (ops.index, ops.select):
+            return Text(f"{first.within(ATOM)}[{self._key(settings['key'], args[1:])}]")
+        if op is ops.transpose and (short := _transposes(len(settings["axes"])).get(settings["axes"])):
             return Text(f"{first.within(ATOM)}.{short}")
         if op in (ops.transpose, ops.reshape, ops.astype):
-            return Text(f"{first.within(ATOM)}.{op.name}({self.setting(*static.values())})")
+            return Text(f"{first.within(ATOM)}.{op.name}({self.setting(*settings.values())})")
         if op in METHODS:
-            given = {key: x for key, x in static.items() if x is not None and x is not False}
+            given = {key: x for key, x in settings.items() if x is not None and x is not False}
             return Text(f"{first.within(ATOM)}.{op.name}({', '.join(self._keywords(given))})")
-        return Text(f"{self.function(op)}({', '.join(self._arguments(op, args, static))})")
+        return Text(f"{self.function(op)}({', '.join(self._arguments(op, args, settings))})")
 
-    def _arguments(self, op: Op, args: Sequence[Text], static: Mapping[str, Any]) -> list[str]:
+    def _arguments(self, op: Op, args: Sequence[Text], settings: Settings) -> list[str]:
         texts = [arg.text for arg in args]
         if op is ops.scatter_add:
-            key = self._key(static["key"], args[1:])
-            return [texts[0], self.setting(static["shape"]), f"np.index_exp[{key}]"]
+            key = self._key(settings["key"], args[1:])
+            return [texts[0], self.setting(settings["shape"]), f"np.index_exp[{key}]"]
         if op in (ops.stack, ops.concatenate):
             texts = [f"[{', '.join(texts)}]"]
-        return texts + self._keywords(static)
+        return texts + self._keywords(settings)
 
-    def _keywords(self, static: Mapping[str, Any]) -> list[str]:
+    def _keywords(self, settings: Settings) -> list[str]:
         texts = []
-        for key, value in static.items():
+        for key, value in settings.items():
             lone_axis = key == "axis" and isinstance(value, tuple) and len(value) == 1
             texts.append(f"{key}={self.setting(value[0] if lone_axis else value)}")
         return texts
 
     def _key(self, key: tuple[Any, ...], arrays: Sequence[Text]) -> str:
-        def part(x: Data) -> str:
+        def part(x: Any) -> str:
             if isinstance(x, slice):
                 ends = ["" if end is None else self.setting(end) for end in (x.start, x.stop, x.step)]
                 return ":".join(ends).removesuffix(":")

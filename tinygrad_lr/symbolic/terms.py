@@ -3,45 +3,36 @@
 It works out what is constant, drops multiplications by one, and keeps a repeated expression once.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..engine import ops
-from ..engine.mode import Watcher
-from ..engine.node import Node, raw
-from ..engine.op import Data, Op
-
-# Ops that treat each entry on its own, and broadcast their inputs.
-ELEMENTWISE = {
-    *(ops.add, ops.sub, ops.mul, ops.div, ops.neg, ops.pow, ops.abs, ops.sign, ops.isnan, ops.isfinite),
-    *(ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos, ops.tanh),
-    *(ops.sigmoid, ops.softplus, ops.logit, ops.relu, ops.maximum, ops.minimum, ops.clip, ops.where),
-    *(ops.less, ops.less_equal, ops.greater, ops.greater_equal, ops.equal, ops.not_equal),
-    *(ops.bitwise_and, ops.bitwise_or, ops.invert),
-}
+from ..engine.node import Node, unwrap
+from ..engine.observer import Compute, Observer
+from ..engine.op import Array, Op, Settings
 
 
 @dataclass(eq=False, slots=True)
 class Term:
-    """An op on other terms, or a literal, or else an unknown that has a name."""
+    """An op on other terms, or a literal, or else an unknown."""
 
-    value: Data  # what it was when recorded
+    value: Any  # what it was when recorded
     op: Op | None = None
     args: Sequence["Term"] = ()
-    static: Mapping[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
     literal: bool = False
-    name: str | None = None
     going_back: bool = False
+    has_effect: bool = False  # a check or a random draw, which matters even if nothing uses it
 
     @property
     def shape(self) -> tuple[int, ...]:
         return getattr(self.value, "shape", ())
 
     @property
-    def uniform(self) -> Data:
+    def uniform(self) -> Any:
         """The one number that fills this literal, or None."""
         if not self.literal:
             return None
@@ -50,41 +41,53 @@ class Term:
         return self.value.flat[0] if self.value.size and (self.value == self.value.flat[0]).all() else None
 
 
-class Tape(Watcher):
+class Tape(Observer):
     def __init__(self) -> None:
         self.steps: list[Term] = []
-        self.terms: dict[int, Term] = {}  # by the birth of a node
+        self.terms: dict[int, Term] = {}  # by the index of a node
         self.known: dict[Any, Term] = {}
+        self.going_back = False  # are the ops those of a backward pass?
 
-    def unknown(self, node: Node, name: str | None) -> Term:
+    def unknown(self, node: Node) -> Term:
         """Declare that a node stands for any value of its shape."""
-        return self.terms.setdefault(node.birth, Term(node._data, name=name))
+        return self.terms.setdefault(node.index, Term(node._data))
 
-    def term(self, x: Data) -> Term:
-        return (self.terms.get(x.birth) if isinstance(x, Node) else None) or self.literal(raw(x))
+    def term(self, x: Any) -> Term:
+        return (self.terms.get(x.index) if isinstance(x, Node) else None) or self.literal(unwrap(x))
 
-    def literal(self, value: Data) -> Term:
+    def literal(self, value: Any) -> Term:
         if isinstance(value, np.ndarray):
             value = value.copy()[()]
         key = (value.dtype, value.shape, value.tobytes()) if hasattr(value, "dtype") else repr(value)
         return self.known.setdefault(key, Term(value, literal=True))
 
-    def forward(self, op: Op, inputs: Sequence[Data], static: Mapping[str, Any], result: Data) -> None:
-        self.terms[result.birth] = self.apply(op, [self.term(x) for x in inputs], static, result._data)
+    def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
+        result = compute(op, inputs, settings)
+        if result.index not in self.terms:  # it is, if the op had to cast its inputs and call itself again
+            self.terms[result.index] = self.add(op, [self.term(x) for x in inputs], settings, result._data)
+        return result
 
-    def apply(self, op: Op, args: list[Term], static: Mapping[str, Any], value: Data) -> Term:
-        term = Term(value, op, args, static, going_back=self.going_back)
-        if not is_random(term):
-            if all(arg.literal for arg in args):
-                return self.literal(value)
-            if simpler := self.simplify(term):
-                return simpler
-            keywords = [repr(static)] if static and op in ops.TABLE else [id(x) for x in static.values()]
-            first = self.known.setdefault((op, *term.args, *static, *keywords), term)
-            if first is not term:
-                return first
-        self.steps.append(term)
-        return term
+    def created(self, leaf: Any, data: Any) -> None:
+        if isinstance(data, Node):
+            self.terms[leaf.index] = self.add(
+                ops.astype, [self.term(data)], {"dtype": leaf.dtype}, leaf._data
+            )
+
+    def bypassed(self) -> None:
+        raise TypeError("a rule that reads its arguments' values cannot be written out: use the engine's ops")
+
+    def add(self, op: Op, args: list[Term], settings: Settings, value: Array) -> Term:
+        """The term for this op on these terms."""
+        if all(arg.literal for arg in args):
+            return self.literal(value)
+        term = Term(value, op, args, settings, going_back=self.going_back)
+        if simpler := self.simplify(term):
+            return simpler
+        keywords = [repr(settings)] if settings and op.builtin else [id(x) for x in settings.values()]
+        first = self.known.setdefault((op, *term.args, *settings, *keywords), term)
+        if first is term:
+            self.steps.append(term)
+        return first
 
     def simplify(self, term: Term) -> Term | None:
         """A term with exactly the same value and less to read, if there is one."""
@@ -97,7 +100,7 @@ class Tape(Watcher):
             return args[0] if same_form(args[0]) else None
         if op is ops.neg and args[0].op is ops.neg:
             return args[0].args[0]
-        if op is ops.transpose and args[0].op is op and args[0].static == term.static == {"axes": (1, 0)}:
+        if op is ops.transpose and args[0].op is op and args[0].settings == term.settings == {"axes": (1, 0)}:
             return args[0].args[0]
         if op in (ops.mul, ops.div, ops.pow):
             for x, factor in [args, args[::-1]] if op is ops.mul else [args]:
@@ -105,13 +108,13 @@ class Tape(Watcher):
                     if factor.uniform == 1:
                         return x
                     if factor.uniform == -1 and op is not ops.pow:
-                        return self.apply(ops.neg, [x], {}, value)
-        if op in ELEMENTWISE and term.shape and any(not x.literal and x.shape == term.shape for x in args):
+                        return self.add(ops.neg, [x], {}, value)
+        if (
+            op
+            and op.elementwise
+            and term.shape
+            and any(not x.literal and x.shape == term.shape for x in args)
+        ):
             # An array filled with one number does no more than that number would.
             term.args = [x if not x.shape or x.uniform is None else self.literal(x.uniform) for x in args]
         return None
-
-
-def is_random(term: Term) -> bool:
-    """An op that is given a generator gives another result each time."""
-    return "rng" in term.static

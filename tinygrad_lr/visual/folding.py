@@ -64,7 +64,7 @@ def _paths(graph: Graph) -> dict[Node, tuple[Layer, ...]]:
         now = open_then[-1]
         times.append(time)
         open_then.append((*now, layer) if time == layer.start else tuple(x for x in now if x is not layer))
-    paths = {node: open_then[bisect.bisect(times, node.birth) - 1] for node in graph.nodes if node.op}
+    paths = {node: open_then[bisect.bisect(times, node.index) - 1] for node in graph.nodes if node.op}
     for node, path in list(paths.items()):
         for x in graph.sources(node):
             if x in graph.owned:
@@ -101,7 +101,7 @@ def _by_layer(
         box = boxes[node] = folded[path[i]]
         box.nodes.append(node)
     for box in folded.values():
-        outputs = [node for node in box.nodes if node.layer]
+        outputs = [node for node in box.nodes if node.note]
         box.output = box.nodes[-1] if box.nodes[-1].size > 1 or len(outputs) == 1 else None
     return boxes
 

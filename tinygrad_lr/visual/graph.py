@@ -4,19 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ..engine.anomaly import users_frames
+from ..callers import users_frames
+from ..engine.backward import youngest_first
 from ..engine.node import Node
-from ..engine.op import Data
+from ..engine.observer import mode
 from ..engine.tensor import Tensor
 from ..nn.module import Module
 from ..symbolic.names import Unique, find_names, is_variable
 from ..symbolic.notation import Notation, Text, number
 
 
-def show(value: Data, most: int = 4) -> str:
+def show(value: Any, most: int = 4) -> str:
     """A number to four significant digits, or the first entries of an array."""
     if not np.ndim(value):
         return f"{value + 0:.4g}"  # adding 0 turns -0.0 into 0.0
@@ -24,7 +26,7 @@ def show(value: Data, most: int = 4) -> str:
     return f"[{', '.join(entries)}]"
 
 
-def _as_typed(constant: Data) -> str:
+def _as_typed(constant: Any) -> str:
     """In a formula 1.00001 must not read as 1, but a third needs no more than four digits."""
     return f"{constant:g}" if float(f"{constant:g}") == constant else show(constant)
 
@@ -33,13 +35,13 @@ def plural(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def is_finite(value: Data) -> bool:
+def is_finite(value: Any) -> bool:
     return math.isfinite(value) if isinstance(value, float) else bool(np.isfinite(value).all())
 
 
 @dataclass(eq=False)
 class Layer:
-    """One call of a module. It made the nodes born between `start` and `end`."""
+    """One call of a module. It made the nodes whose index lies between `start` and `end`."""
 
     module: Module
     start: int
@@ -47,28 +49,29 @@ class Layer:
 
 
 class Graph:
-    """All that `root` was computed from, oldest first. Past `limit` nodes it stops reading."""
+    """All that `root` was computed from, oldest first."""
 
-    def __init__(self, root: Node, limit: float = math.inf) -> None:
+    def __init__(self, root: Node) -> None:
         if not isinstance(root, Node):
             raise TypeError(f"expected a Value or Tensor, such as the loss, but got a {type(root).__name__}")
-        root._read("drawing or explaining")
-        self.root, self.nodes = root, [root]
-        self.values = {root: root.out if root.op else root._data}  # as the forward pass saw them
-        self.inputs: dict[Node, Sequence[Data]] = {}  # nodes, and plain numbers
-        arrays: dict[Data, Node] = {}
-        for node in self.nodes:  # the list grows as it is read
-            inputs, values, _, _ = node.origin()
-            self.inputs[node] = inputs = list(inputs)
+        mode.observer.bypassed()
+        self.root = root
+        self.values = {root: root.args[0] if root.op else root._data}  # as the forward pass saw them
+        self.inputs: dict[Node, Sequence[Any]] = {}  # nodes, and plain numbers
+        self.with_gradient = youngest_first(root)
+        arrays: dict[Any, Node] = {}
+        waiting = list(self.with_gradient)
+        for node in waiting:
+            self.inputs[node] = inputs = list(node.inputs)
             for i, x in enumerate(inputs):
                 if isinstance(x, np.ndarray):  # a plain array is too large to write into a formula
-                    x = inputs[i] = arrays.setdefault((x.shape, x.dtype, x.tobytes()), Tensor.holding(x))
+                    x = inputs[i] = arrays.setdefault((x.shape, x.dtype, x.tobytes()), Tensor.wrap(x))
                 if isinstance(x, Node) and x not in self.values:
-                    self.values[x] = x.out if x.op else values[i]
-                    self.nodes.append(x)
-            if len(self.nodes) > limit:
-                break
-        self.nodes.sort(key=lambda node: (node.op is not None, node.birth))
+                    self.values[x] = node.args[1 + i]
+                    if x.op and i not in dict(node.rules):  # such as the test of a `where`
+                        waiting += youngest_first(x)
+                    self.inputs.setdefault(x, ())
+        self.nodes = sorted(self.values, key=lambda node: (node.op is not None, node.index))
         caller = next(users_frames(), None)
         self._scope = [dict(caller.f_locals), dict(caller.f_globals)] if caller else []
 
@@ -84,7 +87,7 @@ class Graph:
         """Each call of a module, with outer calls before those within them."""
         calls = {}
         for node in self.nodes:
-            layer = node.layer
+            layer = node.note
             while layer:
                 module, start, end, layer = layer
                 calls[start] = Layer(module, start, end)
@@ -113,7 +116,12 @@ class Graph:
     def owned(self) -> set[Node]:
         """The parameters of the modules that were called."""
         modules = {id(layer.module): layer.module for layer in self.layers}
-        return {p for module in modules.values() for p in module.parameters()}
+        return {
+            x
+            for module in modules.values()
+            for _, x in module.walk()
+            if isinstance(x, Node) and x.requires_grad
+        }
 
     def module_name(self, module: Module) -> str:
         return self._found.get(id(module), "")
@@ -139,14 +147,14 @@ class Graph:
                     names[node] = name
         return names
 
-    def operand(self, x: Data) -> Text:
+    def operand(self, x: Any) -> Text:
         return Text(self.names[x]) if isinstance(x, Node) else number(_as_typed(x))
 
     def formula(self, node: Node, operands: Sequence[Text] | None = None) -> str:
         """How a result is computed, in its inputs' names unless other `operands` are given."""
         assert node.op
         operands = operands or [self.operand(x) for x in self.inputs[node]]
-        return Notation().write(node.op, operands, node.origin().static).text
+        return Notation().write(node.op, operands, node.settings).text
 
     def heading(self, node: Node) -> str:
         return f"{self.names[node]} = {self.formula(node)}" if node.op else self.names[node]

@@ -1,36 +1,41 @@
 """The finite-difference check of a leaf: nudge it, run the recorded ops again, and see the result move."""
 
+from typing import Any
+
 import numpy as np
 
 from ..engine import ops
-from ..engine.gradcheck import compare
 from ..engine.node import Node
-from ..engine.op import Data
+from ..transforms.gradcheck import compare
 from .graph import Graph, show
 
 
-def _wide(value: Data) -> Data:
+def _wide(value: Any) -> Any:
     """float32 is too coarse to show so small a nudge."""
     return value.astype(float) if getattr(value, "dtype", None) == np.float32 else value
 
 
 class Nudger:
-    def __init__(self, graph: Graph, seed: Data) -> None:
+    def __init__(self, graph: Graph, seed: Any) -> None:
         self.graph, self.seed = graph, seed
-        self.calls = [(node, node.op, *node.origin()) for node in graph.nodes if node.op]
+        self.calls = [
+            (node, node.op, node.inputs, node.args[1:], node.settings, node.rules)
+            for node in graph.nodes
+            if node.op
+        ]
 
-    def _result(self, leaf: Node, change: Data) -> Data:
-        moved: dict[Node, Data] = {}
-        for node, op, inputs, values, static, rules in self.calls:
+    def _result(self, leaf: Node, change: Any) -> Any:
+        moved: dict[Node, Any] = {}
+        for node, op, inputs, values, settings, rules in self.calls:
             hit = [i for i, _ in rules if inputs[i] is leaf or inputs[i] in moved]
             if hit:
                 args = [_wide(value) for value in values]
                 for i in hit:
                     args[i] = args[i] + change if inputs[i] is leaf else moved[inputs[i]]
-                moved[node] = np.asarray(args[0] if op is ops.astype else op.forward(*args, **static))[()]
+                moved[node] = np.asarray(args[0] if op is ops.astype else op.forward(*args, **settings))[()]
         return np.sum(moved.get(self.graph.root, change) * self.seed)
 
-    def check(self, leaf: Node, gradient: Data) -> str:
+    def check(self, leaf: Node, gradient: Any) -> str:
         """The verdict in words. Of an array, the entry with the largest gradient is checked."""
         if not leaf.size:
             return "There is no entry to nudge."

@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import Node
-from ..engine.op import Data
+from ..engine.op import Array
 from .graph import show
 from .nudging import Nudger
 from .picture import COLOURS, Drawing
-from .steps import Step, Story
+from .steps import Step, Steps
 
 MOST_CELLS = 16  # rows, and columns, of a heat map
 NUDGING_BUDGET = 60_000  # leaves times nodes: each leaf's check runs the graph three more times
 
 
-def page(story: Story, drawing: Drawing) -> str:
-    graph = story.graph
+def page(steps: Steps, drawing: Drawing) -> str:
+    graph = steps.graph
     number = {node: i for i, node in enumerate(graph.nodes)}
-    checks = _checks(story, drawing)
+    checks = _checks(steps, drawing)
 
     def node_data(node: Node) -> dict[str, Any]:
         return {
@@ -34,7 +34,7 @@ def page(story: Story, drawing: Drawing) -> str:
             "shown": drawing.boxes[node].output is node,
             "inputs": [number[x] if isinstance(x, Node) else None for x in graph.inputs[node]],
             "value": _grid(graph.values[node]),
-            "grad": _grid(story.grads[node]) if node in story.grads else None,
+            "grad": _grid(steps.grads[node]) if node in steps.grads else None,
             "notes": drawing.notes(node),
             "check": checks.get(node),
         }
@@ -49,7 +49,7 @@ def page(story: Story, drawing: Drawing) -> str:
 
     data = {
         "nodes": [node_data(node) for node in graph.nodes],
-        "steps": [step_data(step) for step in story.steps],
+        "steps": [step_data(step) for step in steps.all],
         "faults": drawing.fault_lines(),
         "folded": {
             drawing.ids[box]: ", ".join([box.title, *box.contents(graph)]) for box in drawing.ids if box.title
@@ -65,17 +65,17 @@ def page(story: Story, drawing: Drawing) -> str:
     )
 
 
-def _checks(story: Story, drawing: Drawing) -> dict[Node, str]:
-    graph = story.graph
-    leaves = [node for node in graph.nodes if not node.op and node in story.grads]
+def _checks(steps: Steps, drawing: Drawing) -> dict[Node, str]:
+    graph = steps.graph
+    leaves = [node for node in graph.nodes if not node.op and node in steps.grads]
     leaves.sort(key=lambda leaf: bool(drawing.boxes[leaf].title))  # those in sight come first
     cost = sum(1 + node.size // 1000 for node in graph.nodes)
-    nudger, affordable = Nudger(graph, story.grads[graph.root]), max(1, NUDGING_BUDGET // cost)
+    nudger, affordable = Nudger(graph, steps.grads[graph.root]), max(1, NUDGING_BUDGET // cost)
     checks = dict.fromkeys(leaves, "Not run for every leaf of so large a graph: tl.gradcheck does that.")
-    return checks | {leaf: nudger.check(leaf, story.grads[leaf]) for leaf in leaves[:affordable]}
+    return checks | {leaf: nudger.check(leaf, steps.grads[leaf]) for leaf in leaves[:affordable]}
 
 
-def _grid(value: Data) -> dict[str, Any]:
+def _grid(value: Array) -> dict[str, Any]:
     """A value's top left corner as rows of text, which can hold nan and inf where JSON cannot."""
     corner = np.atleast_2d(value)
     if corner.size:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping
 
 from ..engine.node import Node
-from ..engine.op import Data
+from ..engine.op import Array
 from .diagnosis import first_faults, weak_gradient
 from .folding import Box, Fold, arrange, arrows, layer_title
 from .graph import Graph, Layer, plural, show
@@ -72,7 +72,7 @@ def _pair(word: str, content: str) -> str:
 class Drawing:
     """A graph's boxes and what each should say."""
 
-    def __init__(self, graph: Graph, grads: Mapping[Node, Data], fold: Fold, max_nodes: int) -> None:
+    def __init__(self, graph: Graph, grads: Mapping[Node, Array], fold: Fold, max_nodes: int) -> None:
         self.graph, self.grads = graph, grads
         self.faults = first_faults(graph, grads)
         self.boxes = arrange(graph, fold, max_nodes, keep=[fault.node for fault in self.faults])

@@ -1,35 +1,31 @@
 """An op's rule as a formula: run it on named nodes, and write down what it did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..engine import ops
-from ..engine.mode import mode
-from ..engine.op import Data, Op, Rule
+from ..engine.observer import observing
+from ..engine.op import Op, Rule, Settings
 from ..engine.tensor import Tensor
 from ..symbolic.notation import Notation, Text, number
 from ..symbolic.terms import Tape, Term
 from .graph import show
 
 
-class Formula:
+class RuleFormula:
     """`rule(*arguments)`, in which each argument that is `named` stays an unknown."""
 
-    def __init__(
-        self, rule: Rule, arguments: Sequence[Data], named: Sequence[bool], static: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, rule: Rule, arguments: Sequence[Any], named: Sequence[bool]) -> None:
         tape = _ReadersTape()
-        nodes = [x if type(x) in (int, float) else Tensor.holding(x) for x in arguments]
-        self.unknowns = [
-            tape.unknown(x, None) if name else None for x, name in zip(nodes, named, strict=True)
-        ]
+        nodes = [x if type(x) in (int, float) else Tensor.wrap(x) for x in arguments]
+        self.unknowns = [tape.unknown(x) if name else None for x, name in zip(nodes, named, strict=True)]
         self.steps = tape.steps
         self.result: Term | None
         try:
-            with mode.using(watcher=tape):
-                self.result = tape.term(rule(*nodes, **static))
+            with observing(tape):
+                self.result = tape.term(rule(*nodes))
         except (TypeError, ValueError, AttributeError):  # a user's rule may work on arrays alone
             self.result = None
 
@@ -44,7 +40,7 @@ class Formula:
 
         for term in self.steps:
             assert term.op
-            texts[term] = Notation().write(term.op, [text(arg) for arg in term.args], term.static)
+            texts[term] = Notation().write(term.op, [text(arg) for arg in term.args], term.settings)
         if self.result is None or (self.result.literal and self.result.uniform is None):
             return None
         return text(self.result)
@@ -55,9 +51,12 @@ class _ReadersTape(Tape):
     and the 1 that turns a comparison into a number.
     """
 
-    def apply(self, op: Op, args: list[Term], static: Mapping[str, Any], value: Data) -> Term:
+    def bypassed(self) -> None:
+        """A rule that reads its arguments' values shows as the number that it gives."""
+
+    def add(self, op: Op, args: list[Term], settings: Settings, value: Any) -> Term:
         if op is ops.where and args[0].op and not np.any(args[0].value):
             return args[2]
         if op is ops.mul and args[0].uniform == 1:
             return args[1]
-        return super().apply(op, args, static, value)
+        return super().add(op, args, settings, value)

@@ -1,22 +1,22 @@
 """Both passes as a list of steps in words and numbers. The text and the page are views of this list.
 
-The numbers are those of a real backward pass, heard by a watcher.
+The numbers are those of a real backward pass.
 """
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from ..anomaly import shares
 from ..engine import ops
-from ..engine.backward import backpropagate
-from ..engine.mode import Watcher, mode
+from ..engine.discarding import gradients
 from ..engine.node import Node
-from ..engine.op import Data, Rule
+from ..engine.op import Array, Rule
 from ..symbolic.notation import OR, POWER, Text, number
-from ..symbolic.terms import ELEMENTWISE
-from .graph import Graph, show
-from .rules import Formula
+from .graph import Graph, is_finite, show
+from .rules import RuleFormula
 
 Rows = list[tuple[str, str]]  # what a line shows, and the line
 
@@ -27,8 +27,8 @@ class Contribution:
 
     target: Node
     position: int
-    value: Data
-    total: Data
+    value: Array
+    total: Array
     nth: int = 0
     count: int = 0
     title: str = ""
@@ -47,17 +47,7 @@ class Step:
     notes: list[str] = field(default_factory=list)
 
 
-class _Listener(Watcher):
-    def __init__(self) -> None:
-        self.sent: dict[Node, list[Contribution]] = {}
-
-    def backward(self, node: Data, position: int, g: Data, share: Data, total: Data) -> None:
-        self.sent.setdefault(node, []).append(
-            Contribution(node.origin().inputs[position], position, share, total)
-        )
-
-
-def with_shape(value: Data) -> str:
+def with_shape(value: Array) -> str:
     return f"{show(value)}, shape {value.shape}" if np.ndim(value) else show(value)
 
 
@@ -66,37 +56,38 @@ def _equation(*sides: str) -> str:
     return " = ".join(side for side, before in zip(sides, ("", *sides), strict=False) if side != before)
 
 
-def _numbers(value: Data) -> Text:
+def _numbers(value: Array) -> Text:
     """A number as itself, and an array as its shape."""
     return Text(str(value.shape)) if np.ndim(value) else number(show(value))
 
 
-class Story:
+class Steps:
     """Runs a backward pass that touches no `.grad`, and tells it."""
 
-    def __init__(self, graph: Graph, seed: Data) -> None:
-        self.graph, self.names, listener = graph, graph.names, _Listener()
-        with mode.using(watcher=listener):
-            self.grads = dict(backpropagate(graph.root, seed))
+    def __init__(self, graph: Graph, seed: Array) -> None:
+        self.graph, self.names = graph, graph.names
+        self.grads = gradients(graph.with_gradient, seed)
+        sent: dict[Node, list[Contribution]] = {}
         self.received: dict[Node, list[tuple[Node, Contribution]]] = {}
-        for node, contributions in listener.sent.items():
-            for c in contributions:
-                self.received.setdefault(c.target, []).append((node, c))
+        for node, position, value, total in shares(graph.with_gradient, self.grads):
+            c = Contribution(node.inputs[position], position, value, total)
+            sent.setdefault(node, []).append(c)
+            self.received.setdefault(c.target, []).append((node, c))
         for arrivals in self.received.values():
             for nth, (_, c) in enumerate(arrivals, 1):
                 c.nth, c.count = nth, len(arrivals)
         self.copies: dict[Node, Rows] = {}
-        backward = [self._backward(node, contributions) for node, contributions in listener.sent.items()]
-        self.steps = [*(self._forward(node) for node in graph.nodes if node.op), self._start(), *backward]
+        backward = [self._backward(node, contributions) for node, contributions in sent.items()]
+        self.all = [*(self._forward(node) for node in graph.nodes if node.op), self._start(), *backward]
 
     def _forward(self, node: Node) -> Step:
-        name, values = self.names[node], node.origin().values
+        name, values = self.names[node], node.args[1:]
         worked = self.graph.formula(node, [_numbers(x) for x in values])
         if node.ndim or any(map(np.ndim, values)):
             rows = [("shapes", f"{worked} -> {node.shape}"), *self.copies.get(node, [])]
-            rows.append(("value", f"{name} = {show(node.out)}"))
+            rows.append(("value", f"{name} = {show(node.args[0])}"))
         else:
-            rows = [("value", _equation(name, worked, show(node.out)))]
+            rows = [("value", _equation(name, worked, show(node.args[0])))]
         if (uses := len(self.received.get(node, []))) > 1:
             rows.append(("reuse", f"{name} is used {uses} times, so will get {uses} contributions"))
         return Step("forward", node, self.graph.heading(node), rows)
@@ -114,7 +105,7 @@ class Story:
         if users:
             reason = f"every use of {name} ({_listed(users)}) has sent its contribution, so this is complete"
             rows.append(("why now", reason))
-        rules = dict(node.origin().rules)
+        rules = dict(node.rules)
         for c in contributions:
             c.title = f"to {self.names[c.target]}"
             c.title += f" ({c.nth} of {c.count} contributions)" if c.count > 1 else ""
@@ -123,16 +114,16 @@ class Story:
 
     def _chain_rule(self, node: Node, rule: Rule, c: Contribution) -> Rows:
         assert node.op
-        _, values, static, _ = node.origin()
+        out, *values = node.args
         g, inputs = self.grads[node], self.graph.inputs[node]
         name, target = self.names[node], self.names[c.target]
         names = [Text("g"), Text(name), *map(self.graph.operand, inputs)]
         named = [True, *(isinstance(x, Node) for x in inputs)]
-        numbers = [_numbers(x) for x in (g, node.out, *values)]
-        share = rule(g, node.out, *values, **static)  # before any broadcasting is undone
+        numbers = [_numbers(x) for x in (g, out, *values)]
+        share = rule(g, out, *values)  # before any broadcasting is undone
         opaque = Text(f"the rule of {node.op.name}")
         if (local := _local_derivative(node, rule)) is not None:
-            formula = Formula(rule, [np.ones_like(g)[()], node.out, *values], [False, *named], static)
+            formula = RuleFormula(rule, [np.ones_like(g)[()], out, *values], [False, *named])
             symbols = formula.write(names) or opaque
             derivative = [f"d({name})/d({target})", symbols.within(OR)]
             product = [f"{name}.grad * {symbols.within(POWER)}"]
@@ -144,10 +135,12 @@ class Story:
                 ("upstream × local", " = ".join([*product, show(share)])),
             ]
         else:
-            formula = Formula(rule, [g, node.out, *values], [True, *named], static)
+            formula = RuleFormula(rule, [g, out, *values], [True, *named])
             rows = [("rule", f"{(formula.write(names) or opaque).text}, where g = {name}.grad")]
             if any(term.op is ops.matmul for term in formula.steps) and (shapes := formula.write(numbers)):
                 rows.append(("shapes", f"{shapes.text} -> {np.shape(share)}"))
+        if is_finite(c.value) and not is_finite(share):
+            rows.append(("discarded", "an entry that a later where or mask discards sends back 0 instead"))
         own, spread = np.shape(values[c.position]), np.shape(share)
         if np.size(share) > np.size(values[c.position]):
             self.copies.setdefault(node, []).append(("broadcast", f"{target} {own} is copied to {spread}"))
@@ -171,16 +164,17 @@ def _listed(names: list[str]) -> str:
     return ", ".join(counted + ["..."] * (len(names) > 3))
 
 
-def _local_derivative(node: Node, rule: Rule) -> Data:
+def _local_derivative(node: Node, rule: Rule) -> Any:
     """The rule at g = 1, if the op is elementwise. Otherwise no one number per entry says it all."""
-    _, values, static, _ = node.origin()
-    if node.op in ops.TABLE and node.op not in ELEMENTWISE and (node.ndim or any(map(np.ndim, values))):
+    out, *values = node.args
+    assert node.op
+    if node.op.builtin and not node.op.elementwise and (node.ndim or any(map(np.ndim, values))):
         return None
-    local = rule(np.ones_like(node.out)[()], node.out, *values, **static)
-    if node.op in ops.TABLE:
+    local = rule(np.ones_like(out)[()], out, *values)
+    if node.op.builtin:
         return local
     # A user's op is elementwise if its rule is seen to be g times something.
     probe = np.random.default_rng(0).uniform(1, 2, node.shape)[()]
     fits = np.shape(local) == node.shape
-    is_product = fits and np.allclose(rule(probe, node.out, *values, **static), probe * local, equal_nan=True)
+    is_product = fits and np.allclose(rule(probe, out, *values), probe * local, equal_nan=True)
     return local if is_product else None

@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ...files import PathLike
+from ..extras import needs_extra
 from .cells import key, marks_of, tidy
 
 try:
     import charset_normalizer
     import clevercsv
 except ModuleNotFoundError as error:
-    raise ValueError("reading a table needs the extra `data`: pip install 'tinygrad_lr[data]'") from error
+    raise ValueError(needs_extra("reading a table", "clevercsv charset-normalizer")) from error
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_COLUMNS = 2000

@@ -40,7 +40,8 @@ def test_arguments_may_be_nested_and_unused():
 
 def test_plain_numbers_in_give_plain_numbers_out_and_no_grad_changes():
     w = Tensor([1.0, 2.0])
-    value, g = tl.value_and_grad(lambda x: (w * x).sum())(np.ones(2))
+    with tl.no_grad():
+        value, g = tl.value_and_grad(lambda x: (w * x).sum())(np.ones(2))
     assert isinstance(value, float) and type(g) is np.ndarray and w.grad is None
     g[0] = 9
     assert w.data[0] == 1
@@ -118,3 +119,48 @@ def test_misuse_is_named():
         tl.grad(lambda x: None)(1.0)
     with pytest.raises(ValueError, match="tangents have shapes"):
         tl.jvp(np.sin, (np.ones(2),), (1.0,))
+
+
+@pytest.mark.parametrize(
+    ("derivative", "by_w"),
+    [
+        (lambda f: tl.grad(f)(2.0), 4),
+        (lambda f: tl.value_and_grad(f)(2.0)[0], 4),
+        (lambda f: tl.jacobian(f)(2.0), 4),
+        (lambda f: tl.hessian(f)(2.0), 2),
+        (lambda f: tl.jvp(f, (2.0,), (3.0,))[1], 12),
+    ],
+)
+def test_a_result_that_depends_on_a_captured_node_stays_in_the_graph(derivative, by_w):
+    w = Tensor(3.0)
+    (derivative(lambda x: w * x * x) + w).backward()
+    assert w.grad == by_w + 1
+    with tl.no_grad():
+        assert isinstance(derivative(lambda x: w * x * x), float)
+
+
+def test_a_leaf_that_the_function_makes_is_not_a_captured_one():
+    assert type(tl.grad(lambda x: (x * Tensor([1.0, 2.0])).sum())(np.ones(2))) is np.ndarray
+
+
+@pytest.mark.parametrize(
+    "transform", [tl.grad, tl.hessian, tl.jacobian, lambda f: lambda w: tl.jvp(f, (w,), (1.0,))]
+)
+@pytest.mark.parametrize("uses_its_argument", [False, True])
+def test_reaching_the_argument_through_a_model_is_refused(transform, uses_its_argument):
+    w = Value(2.0)
+    with pytest.raises(ValueError, match="some other way"):
+        transform(lambda p: w**3 + (p**2 if uses_its_argument else 0))(w)
+
+
+def test_returning_a_loss_that_was_made_earlier_is_refused():
+    w = Value(2.0)
+    loss = w**2
+    with pytest.raises(ValueError, match="some other way"):
+        tl.grad(lambda p: loss)(w)
+
+
+def test_an_earlier_result_of_the_argument_is_a_fixed_target():
+    w = Value(2.0)
+    target = w * 3
+    assert tl.grad(lambda p: (p - target) ** 2)(w).data == -8

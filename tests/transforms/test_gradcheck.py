@@ -43,3 +43,19 @@ def test_right_rules_pass_at_awkward_points_and_leave_their_inputs_alone():
     assert tl.gradcheck(lambda w: w * w + 1e4, w) and w.grad is None
     assert tl.gradcheck(lambda x: 1000 * x * x, 0.0)
     assert tl.gradcheck(tl.log, 1e-3, order=2)
+
+
+def test_a_node_is_nudged_wherever_the_function_reads_it():
+    w, bad = tl.Tensor([0.5]), tl.Op("bad", np.tanh, [lambda g, out, x: 100 * g])
+    with pytest.raises(AssertionError, match="the gradient is 100"):
+        tl.gradcheck(lambda _: bad(w).sum(), w)
+    assert w.item() == 0.5
+
+
+def test_a_whole_model_is_checked_and_left_as_it_was():
+    model = tl.nn.MLP([2, 3, 1], tl.nn.Tanh, rng=0, dtype=np.float32)
+    before, X = model.state_dict(), np.float32([[1, 2], [0.5, -1]])
+    assert tl.gradcheck(lambda *_: (model(X) ** 2).mean(), *model.parameters(), order=2)
+    for name, p in model.named_parameters():
+        np.testing.assert_array_equal(p.data, before[name], strict=True)
+        assert p.grad is None

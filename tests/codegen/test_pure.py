@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+import tinygrad_lr as tl
+from tinygrad_lr import Tensor, Value, nn, optim
+
+from .test_compiled import X, assert_same, y
+
+
+def pure(f):
+    return tl.compile(f, pure=True)
+
+
+def test_python_runs_once_for_each_form_of_the_arguments():
+    seen = []
+    fast = pure(lambda x, n=1: seen.append(x.shape) or x.sum() * n)
+    assert [fast(np.ones(size)) for size in (2, 3, 2, 3)] + [fast(np.ones(2), n=5)] == [2, 3, 2, 3, 10]
+    assert seen == [(2,), (3,), (2,)]
+
+
+@pytest.mark.parametrize("whole_step", [False, True])
+def test_a_model_with_dropout_trains_as_uncompiled(whole_step, events):
+    def trained(wrap):
+        model = nn.Sequential(nn.Linear(2, 4, rng=0), nn.Dropout(rng=0), nn.Linear(4, 2, rng=0))
+        optimizer = optim.Adam(model.parameters(), 0.1)
+
+        def backward(X, y):
+            model.zero_grad()
+            loss = nn.cross_entropy(model(X), y)
+            loss.backward()
+            return loss
+
+        def step(X, y):
+            loss = inner(X, y)
+            optimizer.step()
+            return loss
+
+        inner, step = (backward, wrap(step)) if whole_step else (wrap(backward), step)
+        return [step(X[i:][:4], y[i:][:4]).item() for i in range(8)]
+
+    assert_same(trained(pure), trained(lambda f: f))
+    assert events == ["record"] + ["run"] * 7
+
+
+def test_a_captured_node_is_read_afresh():
+    w = Tensor([1.0])
+    fast = pure(lambda x: (w * x).backward())
+    fast(2.0)
+    w.data[0], w.requires_grad = 5, False
+    with pytest.raises(ValueError, match="constant"):
+        fast(2.0)
+    w.requires_grad = True
+    assert pure(lambda: (w * 2).detach())() == 10
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x, w: x if x > 0 else -x,
+        lambda x, w: x * float(x),
+        lambda x, w: np.arctan(x),
+        lambda x, w: max(x, 0),
+        lambda x, w: x * w.item(),
+        lambda x, w: x * w.data,
+        lambda x, w: (w * x).backward() or w.grad,
+    ],
+)
+def test_a_function_that_reads_a_value_has_its_python_run(f):
+    def results(wrap):
+        w = Value(0.0)
+        call = wrap(lambda x: f(x, w))
+        return [call(x) for x, w.data in [(1.0, 2.0), (-2.0, 3.0), (3.0, 4.0), (-4.0, 5.0), (5.0, 6.0)]]
+
+    assert_same(results(pure), results(lambda f: f))
+
+
+def test_state_that_is_stored_from_traced_values_stays_right():
+    state = {"mean": 0.0}
+
+    @pure
+    def f(x):
+        state["mean"] = state["mean"] / 2 + x
+        return state["mean"]
+
+    assert [f(1.0) for _ in range(4)] == [1, 1.5, 1.75, 1.875]
+
+
+def test_a_users_op_is_compiled(events):
+    power = tl.Op("power", lambda x, n: x**n, [lambda g, out, x, n: g * n * power(x, n=n - 1)])
+    fast = pure(tl.grad(lambda x: power(x, n=3)))
+    assert [fast(1.0), fast(2.0)] == [3, 12]
+    assert events == ["record", "run"]
+
+
+def test_a_rule_that_works_on_arrays_alone_still_works():
+    fast = pure(tl.grad(tl.Op("f", lambda x: x, [lambda g, out, x: g * np.arctan(x)])))
+    assert [fast(x) for x in (0.0, 1.0, -1.0)] == [0, np.pi / 4, -np.pi / 4]
+
+
+def test_plain_arguments_combine_by_numpys_rules():
+    fast = pure(lambda a, b, k: (a * 2 - b * 2, a * k))
+    for _ in range(2):
+        difference, scaled = fast(np.float32([1e8]), np.array([1e8 + 1]), 0.5)
+        assert (difference, scaled.dtype) == (-2, np.float32)
+
+
+def shift(x):
+    h = x * 1
+    h -= 1
+
+
+@pytest.mark.parametrize(("f", "x"), [(shift, np.ones(2)), (lambda a: (a > 0) + (a > -1), 1.0)])
+def test_what_a_stand_in_would_do_differently_is_refused(f, x):
+    with pytest.raises(TypeError, match="cannot be compiled"):
+        pure(f)(x)

@@ -1,0 +1,312 @@
+"""Running a function's Python while computing nothing: each op is only checked against a recording.
+
+When a value is needed, as by `backward()`, the steps so far pick the generated code. If the
+function does something that no recording has, the follower catches up: it computes the steps so
+far for real, and hands the rest of the call to a recorder. So the function never runs twice.
+"""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..engine.backward import youngest_first
+from ..engine.discarding import gradients
+from ..engine.node import Node, run_backward, store_grads
+from ..engine.observer import NOBODY, Compute, Observer, mode
+from ..engine.op import Array, Op, Settings
+from ..engine.record import clock
+from ..engine.tensor import snapshot
+from ..engine.tree import items
+from ..nn.on_values import call_unwrapped
+from ..transforms.linearizing import captures_a_gradient, pull_back
+from . import steps
+from .placeholders import PLACEHOLDERS, Placeholder, as_constant, become, new_placeholder
+from .recorder import Recorder
+from .steps import NOTHING, Input, Recording, Step, is_number, same_values
+from .translation import MOST_REWRITES, Code
+
+MOST_RUNS = 4  # of generated code in one call. A function that needs values more often runs uncompiled
+NO_STEP = Step(None)
+
+
+def _held(candidates: Sequence[Step], unheld: int) -> list[Step]:
+    """The steps whose placeholders have more than `unheld` references."""
+    count = sys.getrefcount
+    return [step for step in candidates if count(step.expected) > unheld and step.form]
+
+
+def _references_when_unheld() -> int:
+    probe = [Step(None, form=steps.Form(object), expected=object())]
+    return next(n for n in range(100) if not _held(probe, n))
+
+
+UNHELD = _references_when_unheld()
+
+
+class Follower(Observer):
+    """It serves one call at a time. Calls share placeholders, which `finish` takes back."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        self.f, self.lock = f, threading.RLock()
+        self.recordings: list[Recording] = []  # the latest used first
+        self.codes: dict[Any, Code] = {}
+        self.rewrites = 0  # how often a number has turned out to vary, after code was written for it
+
+    def add(self, recording: Recording) -> None:
+        self.recordings.insert(0, recording)
+        for step in recording.steps:
+            if step.form and step.expected is NOTHING:
+                step.expected = new_placeholder(step, self)
+
+    def begin(self, arguments: list[Any]) -> None:
+        self.recording, self.arguments = self.recordings[0], arguments
+        self.steps, self.position = self.recording.steps, 0
+        self.start = next(clock)
+        self.given: dict[Step, tuple[Any, Any]] = {}  # for each Input: the object, and its value when used
+        self.values: dict[Step, Array] = {}  # what the code has computed
+        self.computed_to = self.runs = 0
+        self.recorder: Recorder | None = None
+        self.wasted = False  # has this call done work twice?
+
+    # Matching
+
+    def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
+        step = self.steps[self.position]
+        if self._matches(step, op, inputs, settings):  # as it nearly always does
+            self.position += 1
+            return step.expected
+        if steps.is_slicing(op) and not self.recorder and not any(map(_is_in_graph, inputs)):
+            return compute(op, inputs, settings)
+        if found := self._advance(op, inputs, settings):
+            return found.expected
+        return self.catch_up().apply(compute, op, inputs, settings)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        if self.recorder:
+            pass
+        elif function is run_backward:
+            if self._advance(function, args[:1] if args[1] is None else args, {}):
+                return self._run()
+        elif function is call_unwrapped and not PLACEHOLDERS.isdisjoint(map(type, args)):
+            if self._advance(function, args[1:], {"function": args[0]}):
+                return None
+        elif function is pull_back:
+            if self._advance(function, *steps.pull_back_inputs(*args)):
+                self.position += len(args[3])
+                return [step.expected for step in self.steps[self.position - len(args[3]) : self.position]]
+        elif function is captures_a_gradient:
+            start, outs, variables, given = args
+            if step := self._advance(function, (*outs, *variables), {"outs": len(outs)}):
+                answer, identities = step.example
+                if identities == steps.identities([x for x, _ in self.given.values()], start, given):
+                    return answer
+                self.position -= 1
+        else:
+            return function(*args)
+        return self.catch_up().call(function, *args)
+
+    def created(self, leaf: Any, data: Any) -> None:
+        if self.recorder:
+            self.recorder.created(leaf, data)
+
+    def _advance(self, function: Any, inputs: Sequence[Any], settings: Settings) -> Step | None:
+        """The next step, of this recording or of one that began in the same way, if it matches."""
+        at = self.position
+        if not self._matches(self.steps[at], function, inputs, settings):
+            for other in () if self.recorder else self.recordings:
+                began_alike = not at or (len(other.steps) > at and other.steps[at - 1] is self.steps[at - 1])
+                if began_alike and self._matches(other.steps[at], function, inputs, settings):
+                    self.recording, self.steps = other, other.steps
+                    break
+            else:
+                return None
+        self.position += 1
+        return self.steps[at]
+
+    def _matches(self, step: Step, function: Any, inputs: Sequence[Any], settings: Settings) -> bool:
+        sources = step.sources
+        if step.function is not function or step.grad_enabled is not mode.grad_enabled:
+            return False
+        if len(sources) != len(inputs) or step.settings != settings:
+            return False
+        at = 0
+        for x in inputs:
+            if x is not sources[at].expected and not self._is_input(sources[at], x):
+                for source in step.new_inputs:
+                    self.given.pop(source, None)
+                return False
+            at += 1  # noqa: SIM113, as this loop runs for every op and enumerate is slower
+        return True
+
+    def _is_input(self, source: Any, x: Any) -> bool:
+        """Can x be this Input? At its first use it must have the same form, and later be the same node."""
+        form = source.form
+        if before := self.given.get(source):
+            return x is before[0] and x._data is before[1] and x.requires_grad is form.requires_grad
+        if type(source) is not Input:
+            return False
+        if type(x) is not form.kind and (form.kind is not np.ndarray or isinstance(x, Node) or is_number(x)):
+            return False
+        if isinstance(x, Node):
+            if x.requires_grad is not form.requires_grad or x._op:
+                return False
+            value = snapshot(x) if x._data is x._exposed else x._data
+        else:
+            value = x if form.dtype is None else snapshot(x)
+        if form.dtype is not None and (value.shape != form.shape or value.dtype != form.dtype):
+            return False
+        if source.count is not None and source.count != np.count_nonzero(value):
+            return False
+        if not source.varies and source.node is None and not same_values(value, source.example):
+            source.varies, source.expected = True, NOTHING
+            if is_number(x) and self.codes and self.rewrites < MOST_REWRITES:
+                self.codes.clear()
+                self.rewrites += 1
+        self.given[source] = x, value
+        return True
+
+    # Computing
+
+    def value_of(self, step: Step) -> Array:
+        if step not in self.values:
+            with self.lock:
+                node = step.expected
+                self._run()
+            if step not in self.values:
+                return node._data  # type: ignore[no-any-return]
+        return self.values[step]
+
+    def _run(self) -> None:
+        """Run the code for the steps so far. It computes each result that the function still holds."""
+        self.runs += 1
+        begin, self.computed_to = self.computed_to, self.position
+        wanted = _held(self.steps[begin : self.position], UNHELD)
+        key = (self.steps[self.position - 1], begin, self.recording.needs_care, *wanted, *self.values)
+        if not (code := self.codes.get(key)):
+            code = self.codes[key] = Code(self.recording, begin, self.position, wanted, self)
+        given = self.given
+        values = [given[x][1] if x in given else x.example for x in code.inputs]
+        values += self.values.values()
+        results = code.run(values)
+        if results is None:
+            self.recording.needs_care, self.computed_to = True, begin
+            return self._run()
+        self.values.update(zip(wanted, results[0]))  # noqa: B905
+        store_grads(zip([given[leaf][0] for leaf in code.leaves], results[1]))  # noqa: B905
+        self.wasted |= code.repeats
+        if self.runs > MOST_RUNS:
+            self.catch_up()
+        return None
+
+    def make_real(self, step: Step) -> None:
+        with self.lock:
+            node = step.expected
+            if node.requires_grad:
+                self.catch_up()
+            elif (value := self.value_of(step)) is not None and isinstance(node, Placeholder):
+                self._replace(step, as_constant(step, value))
+
+    def _replace(self, step: Step, node: Node) -> Node:
+        placeholder, step.expected = step.expected, new_placeholder(step, self)
+        return become(placeholder, node)
+
+    def catch_up(self) -> Recorder:
+        """Compute the steps so far as uncompiled code would have. A recorder takes over from there."""
+        if self.recorder:
+            return self.recorder
+        done, self.wasted = self.steps[: self.position], True
+        held, made = set(_held(done, UNHELD)), dict[Step, Any]()
+        nodes = {x: (x._data, x.requires_grad) for x, _ in self.given.values() if isinstance(x, Node)}
+        try:
+            with mode.using(observer=NOBODY):
+                for at, step in enumerate(done):
+                    mode.grad_enabled = step.grad_enabled
+                    inputs = [self._as_it_was(x) if isinstance(x, Input) else made[x] for x in step.sources]
+                    made[step] = _repeat(step, inputs, is_new=at >= self.computed_to)
+                    if step in held:
+                        made[step] = self._replace(step, made[step])
+        finally:
+            for node, (value, requires_grad) in nodes.items():
+                node._data, node.requires_grad = value, requires_grad
+        recorder = self.recorder = Recorder(self.f, self.start)
+        script = self.recording.script
+        recorder.script, recorder.arguments = (
+            script[: script.index(done[-1]) + 1] if done else [],
+            self.recording.arguments,
+        )
+        recorder.origins.find(self.arguments, [argument for _, argument in recorder.arguments])
+        recorder.inputs = [x for x, _ in self.given.values()]
+        recorder.known = {x: (step, value) for step, (x, value) in self.given.items() if isinstance(x, Node)}
+        recorder.known |= {x: (step, x._data) for step, x in made.items() if step.form}
+        self.steps, self.position = [NO_STEP], 0
+        return recorder
+
+    def _as_it_was(self, source: Input) -> Any:
+        x, value = self.given.get(source, (None, source.example))
+        if isinstance(x, Node) and source.form:
+            x._data, x.requires_grad = value, source.form.requires_grad
+            return x
+        return value
+
+    # After the call
+
+    def compute_result(self, returned: Any) -> None:
+        """Make sure that each returned node has a value, and a graph if its caller is to have one."""
+        if self.steps[self.position].function is not steps.end:
+            if not self._advance(steps.end, (), {}):
+                self.catch_up()
+                return
+            self.position -= 1
+        for x in [returned] if isinstance(returned, Node) else items(returned):
+            if isinstance(x, Placeholder) and x.requires_grad and x.step not in self.recording.losses:
+                self.catch_up()
+        if self.computed_to < self.position:
+            self._run()
+
+    def keep_first(self) -> Recording:
+        """The next call will most likely do as this one did."""
+        if self.recording is not self.recordings[0]:
+            self.recordings.remove(self.recording)
+            self.recordings.insert(0, self.recording)
+        return self.recording
+
+    def abandon(self) -> None:
+        """After an error, its traceback holds placeholders. If they cannot be computed, using one raises."""
+        with suppress(Exception):
+            self.catch_up()
+
+    def finish(self) -> None:
+        """Placeholders that the function has stored become real nodes, and stop being shared."""
+        stored = (
+            []
+            if self.recorder
+            else _held([*self.values, *self.steps[self.computed_to : self.position]], UNHELD)
+        )
+        for step in stored:
+            if not self.recorder:
+                self.make_real(step)
+        self.given, self.values, self.arguments, self.recorder = {}, {}, [], None
+
+
+def _is_in_graph(x: Any) -> bool:
+    return isinstance(x, Placeholder) or (isinstance(x, Node) and x.requires_grad)
+
+
+def _repeat(step: Step, inputs: list[Any], is_new: bool) -> Any:
+    """Do a step for real. If it is not new, the generated code has already had its effects."""
+    if step.function is run_backward:
+        root, seed = steps.backward_arguments(inputs)
+        grads = gradients(youngest_first(root), root.first_gradient(seed))
+        return store_grads([(node, g) for node, g in grads.items() if node.op or is_new])
+    if step.function is pull_back:
+        return steps.new_gradients(*steps.pull_back_arguments(inputs, **step.settings))
+    if step.function is call_unwrapped:
+        return call_unwrapped(step.settings["function"], *inputs) if is_new else None
+    if step.function is captures_a_gradient:
+        return None
+    assert step.function
+    return step.function(*inputs, **step.settings)

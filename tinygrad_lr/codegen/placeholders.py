@@ -1,0 +1,96 @@
+"""Nodes that know their shape and type, and have no value yet.
+
+Asking for the value runs the code for the steps so far. Anything else that needs a real node, such
+as drawing the graph, makes the follower catch up, which turns each placeholder into the real thing.
+"""
+
+import math
+from operator import attrgetter
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..engine.node import Node
+from ..engine.op import Array
+from ..engine.record import Record
+from ..engine.tensor import Tensor
+from ..engine.value import Value
+from .steps import Step
+
+
+class Owner(Protocol):
+    def value_of(self, step: Step) -> Array: ...
+    def make_real(self, step: Step) -> None: ...
+
+
+def _real(name: str) -> Any:
+    def get(node: "Placeholder") -> Any:
+        node.owner.make_real(node.step)
+        return getattr(node, name)
+
+    return property(get)
+
+
+class Placeholder(Node):
+    __slots__ = ()  # so that its class can be changed to Value or Tensor. It borrows two of their slots:
+    step: Step = vars(Record)["args"]
+    owner: Owner = vars(Record)["settings"]
+
+    _inputs, args, settings, rules = map(_real, ["_inputs", "args", "settings", "rules"])
+    _grad = _real("_grad")
+
+    def _read(self) -> Array:
+        return self.owner.value_of(self.step)
+
+    @property
+    def _data(self) -> Array:  # type: ignore[override]
+        if not self.requires_grad:
+            return self._read()
+        self.owner.make_real(self.step)
+        return self._data
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "label":
+            self.owner.make_real(self.step)
+        object.__setattr__(self, name, value)
+
+    shape = property(attrgetter("step.form.shape"))
+    ndim = property(lambda self: len(self.step.form.shape))
+    size = property(lambda self: math.prod(self.step.form.shape))
+    dtype = property(attrgetter("step.form.dtype"))
+
+
+class ValuePlaceholder(Placeholder, Value):
+    __slots__ = ()
+
+
+class TensorPlaceholder(Placeholder, Tensor):
+    __slots__ = ()
+
+
+PLACEHOLDERS = frozenset({ValuePlaceholder, TensorPlaceholder})
+
+
+def new_placeholder(step: Step, owner: Owner) -> Placeholder:
+    assert step.form
+    node = object.__new__(ValuePlaceholder if step.form.kind is Value else TensorPlaceholder)
+    fields = {"step": step, "owner": owner, "requires_grad": step.form.requires_grad, "_op": step.form.op}
+    fields |= {"index": -1, "label": None, "role": None, "note": None}
+    if isinstance(node, Tensor):
+        fields |= {"_exposed": None, "_exposed_grad": None, "_is_view": getattr(step.function, "view", False)}
+    for name, value in fields.items():
+        object.__setattr__(node, name, value)
+    return node
+
+
+def become(placeholder: Placeholder, node: Node) -> Node:
+    """Turn the placeholder into a copy of the node. Whoever holds the placeholder then holds that."""
+    object.__setattr__(placeholder, "__class__", type(node))
+    for name in (*Record.__slots__, "_grad", "requires_grad"):
+        setattr(placeholder, name, getattr(node, name))
+    return placeholder
+
+
+def as_constant(step: Step, value: Array) -> Node:
+    assert step.form
+    return step.form.kind.wrap(np.asarray(value)[()])  # type: ignore[attr-defined, no-any-return]

@@ -1,0 +1,105 @@
+"""An entry that `where` or a mask discards sends back exactly 0. Skip this file on a first reading.
+
+Take `where(x > 0, sqrt(x), 0)` at x = 0. The `where` sends 0 to the square root, whose slope is
+infinite, and 0 × inf is nan. But that entry never reached the result, so its gradient is 0. We
+follow which entries did reach the result, and let the rules see only those.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import ops
+from .backward import R, backpropagate, unbroadcast
+from .op import Array, Operand, Rule
+from .record import Record
+
+HARMLESS = 0.5  # stands in for a discarded entry, as every op is smooth there
+DISCARDING = {op for op in ops.TABLE if op.discards}
+
+
+def gradients(nodes: Sequence[R], seed: Array) -> dict[R, Array]:
+    """`backpropagate`. If that runs into a nan or an inf, and the graph discards, a careful pass follows."""
+    if not can_discard(nodes):
+        return backpropagate(nodes, seed)
+    with np.errstate(all="ignore"):
+        grads = backpropagate(nodes, seed)
+    if all(np.isfinite(g).all() for g in grads.values()):
+        return grads
+    copies = copy_records(nodes)
+    ignore_discarded(copies)
+    grads_of_copies = backpropagate(copies, seed)
+    return {node: grads_of_copies[copy] for node, copy in zip(nodes, copies, strict=True)}
+
+
+def can_discard(nodes: Sequence[Record]) -> bool:
+    return not DISCARDING.isdisjoint([node._op for node in nodes])
+
+
+def copy_records(nodes: Sequence[Record]) -> list[Record]:
+    """The same graph in new records, which can be changed. It keeps the rules that lead to one of `nodes`."""
+    copies = {node: Record() for node in nodes}
+    for node, copy in copies.items():
+        copy._data, copy._op, copy.args, copy.settings = node._data, node._op, node.args, node.settings
+        copy.on_arrays = True
+        copy._inputs = tuple(copies.get(x, x) if isinstance(x, Record) else x for x in node._inputs)
+        copy.rules = [(position, rule) for position, rule in node.rules if node._inputs[position] in copies]
+    return list(copies.values())
+
+
+def ignore_discarded(records: Sequence[Record]) -> None:
+    """Change the records' rules, so that entries which never reached the first record send back 0."""
+    kept: dict[Record, Any] = {records[0]: np.ones(records[0]._data.shape, bool)}  # True where one did
+    for record in records:
+        if record.rules:
+            masks = _kept_inputs(record, kept[record])
+            for position, _ in record.rules:
+                source, mask = record._inputs[position], masks[position]
+                if mask.shape != source._data.shape:  # a broadcast entry is kept if any use of it is
+                    mask = unbroadcast(mask * 1.0, source._data, record) > 0
+                kept[source] = kept[source] | mask if source in kept else mask
+            record.rules = [
+                (position, partial(_on_kept_entries, rule, masks[position], [kept[record], *masks]))
+                for position, rule in record.rules
+            ]
+
+
+def _kept_inputs(record: Record, kept: Array) -> list[Any]:
+    """For each input that has a rule, a mask of its entries that went into a kept entry of the output.
+
+    A nan spreads to whatever it touches. So we send nan back from the kept entries, through the
+    op's own rules with harmless values, and see where it arrives.
+    """
+    assert record.op
+    values = record.args[1:]
+    rules = record.op.rules(len(values))
+    if record.op.elementwise and not record.op.discards:
+        return [kept] * len(values)
+    harmless = [
+        np.full(x.shape, HARMLESS)[()] if rule and _holds_floats(x) else x
+        for x, rule in zip(record.args, [True, *rules], strict=True)
+    ]
+    marked, masks = ops.where(kept, np.nan, 0.0), list[Any]()
+    for value, rule in zip(values, rules, strict=True):
+        with np.errstate(all="ignore"):
+            arrived = rule(marked, *harmless, **record.settings) if rule and _holds_floats(value) else None
+        masks.append(None if arrived is None else np.isnan(unbroadcast(arrived, value, record)))
+    return masks
+
+
+def _on_kept_entries(rule: Rule, mask: Array, masks: list[Any], g: Array, *args: Any) -> Array:
+    args = tuple(_replace(x, kept, HARMLESS) for x, kept in zip(args, masks, strict=True))
+    share: Array = _replace(rule(g, *args), mask, 0.0)
+    return share
+
+
+def _replace(x: Any, kept: Array | None, by: float) -> Any:
+    if kept is None or not _holds_floats(x) or (not isinstance(kept, Operand) and kept.all()):
+        return x
+    return ops.where(kept, x, by)
+
+
+def _holds_floats(x: Any) -> bool:
+    return hasattr(x, "dtype") and x.dtype.kind == "f"

@@ -1,0 +1,1 @@
+"""Derivatives of functions, as in JAX. `linearizing` has the one idea, and `derivatives` its uses."""

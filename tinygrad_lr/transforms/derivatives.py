@@ -1,0 +1,114 @@
+"""Derivatives of functions: `grad(f)` is a function, so `grad(grad(f))` is one too. No `.grad` changes."""
+
+from collections.abc import Sequence
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from ..engine import functions
+from ..engine.node import Node
+from ..engine.observer import mode
+from ..engine.tensor import Tensor, as_node
+from ..engine.tree import branches, refill, tree_map, walk
+from .linearizing import Argnums, Function, Linearized, has_gradient, pull_back
+
+
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that returns both `f(...)` and its gradient, from one run of f.
+
+    >>> value, slope = value_and_grad(lambda x: x**3)(2.0)
+    >>> print(value, slope)
+    8.0 12.0
+    """
+
+    @wraps(f)
+    def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        run = Linearized(f, argnums, args, kwargs)
+        if not isinstance(run.out, Node) or run.out.size != 1:
+            got = f"shape {run.out.shape}" if isinstance(run.out, Node) else f"a {type(run.out).__name__}"
+            raise ValueError(f"grad needs f to return one number, not {got}: sum it, or use tl.jacobian")
+        slopes = run.pull_back(run.out, None)
+        return run.result(run.out), refill(run.variables, map(run.result, slopes))
+
+    return value_and_gradient
+
+
+def grad(f: Function, argnums: Argnums = 0) -> Function:
+    """The gradient of f with respect to one argument, or a tuple of them, nested as they are.
+
+    >>> print(grad(lambda x: x**3)(2.0), grad(grad(lambda x: x**3))(2.0))
+    12.0 12.0
+    """
+    both = value_and_grad(f, argnums)
+    return wraps(f)(lambda *args, **kwargs: both(*args, **kwargs)[1])
+
+
+def jacobian(f: Function, argnums: Argnums = 0) -> Function:
+    """Every derivative of f, shaped `out.shape + x.shape`, from one backward pass per output entry.
+
+    >>> jacobian(lambda x: x * x[0])(np.array([2.0, 3.0]))
+    array([[4., 0.],
+           [3., 2.]])
+    """
+
+    @wraps(f)
+    def derivatives(*args: Any, **kwargs: Any) -> Any:
+        run = Linearized(f, argnums, args, kwargs)
+
+        def block(out: Node) -> Any:
+            rows = [run.pull_back(out, _one_hot(out, entry)) for entry in np.ndindex(out.shape)]
+            blocks = []
+            for i, x in enumerate(run.flat):
+                stacked = functions.stack([row[i] for row in rows]) if rows else as_node(np.zeros(0, x.dtype))
+                blocks.append(run.result(stacked.reshape(out.shape + x.shape)))
+            return refill(run.variables, blocks)
+
+        return tree_map(block, run.out)
+
+    return derivatives
+
+
+def _one_hot(like: Node, entry: tuple[int, ...]) -> Any:
+    seed = np.zeros(like.shape, like.dtype)
+    seed[entry] = 1
+    return seed[()]
+
+
+def hessian(f: Function, argnums: Argnums = 0) -> Function:
+    """The second derivatives of a function that returns one number.
+
+    >>> hessian(lambda x: x[0] ** 2 * x[1])(np.array([1.0, 3.0]))
+    array([[6., 2.],
+           [2., 0.]])
+    """
+    return jacobian(grad(f, argnums), argnums)
+
+
+def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+    """`f(*primals)`, and how fast it changes as its arguments move along `tangents`.
+
+    The backward pass is linear in its seed, u ↦ Jᵀu. So the gradient of (Jᵀu)·v with respect to
+    u is Jv, and forward mode needs no rules of its own.
+
+    >>> print(*jvp(lambda x, y: x * y, (2.0, 3.0), (1.0, 0.0)))
+    6.0 3.0
+    """
+    if not isinstance(primals, list | tuple) or not isinstance(tangents, list | tuple):
+        raise TypeError("jvp takes a tuple of arguments and a tuple of tangents: jvp(f, (x,), (v,))")
+    expected, given = tree_map(np.shape, list(primals)), tree_map(np.shape, list(tangents))
+    if expected != given:
+        raise ValueError(f"the tangents have shapes {given}, but the arguments have shapes {expected}")
+    run = Linearized(f, range(len(primals)), primals, {})
+    by_path = dict(walk(tangents))  # two dicts may list their keys in different orders
+    along = [by_path[path] for path, x in walk(primals) if branches(x) is None]
+    if mode.grad_enabled and has_gradient(along):
+        run.in_graph = run.gives_nodes = True
+
+    def moved(out: Node) -> Any:
+        u = Tensor(np.ones(out.shape, out.dtype))
+        with mode.using(grad_enabled=True):
+            total = as_node(sum((g * v).sum() for g, v in zip(run.pull_back(out, u), along, strict=True)))
+        return run.result(mode.observer.call(pull_back, run.in_graph, total, None, [u])[0])
+
+    return tree_map(run.result, run.out), tree_map(moved, run.out)
