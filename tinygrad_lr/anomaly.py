@@ -55,7 +55,7 @@ def shares(nodes: Sequence[Node], grads: Mapping[Node, Array]) -> Iterator[Share
         for position, rule in record.rules if node in grads else ():
             source = node.inputs[position]
             with np.errstate(all="ignore"):
-                value = unbroadcast(rule(grads[node], *node.args), source._data, node)
+                value = unbroadcast(rule(grads[node], *node.args), source._value, node)
                 totals[source] = totals[source] + value if source in totals else value
             yield Share(node, position, value, totals[source])
 
@@ -92,7 +92,7 @@ class Detector(Observer):
     def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
         result, values = compute(op, inputs, settings), [unwrap(x) for x in inputs]
         self.lines[result.index] = _users_line()
-        if not self.going_back and (found := anomaly_in(result._data, values)):
+        if not self.going_back and (found := anomaly_in(result._value, values)):
             verb = "was handed, and passed on," if any(np.isnan(x).any() for x in values) else "made"
             what = f"{_describe(op, inputs, values)} {verb} {found.kind}"
             self._stop(f"{what} in the forward pass{found.entries}", result)

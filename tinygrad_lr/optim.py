@@ -20,6 +20,7 @@ class Optimizer:
     def __init__(self, params: Iterable[Node], lr: float, weight_decay: float) -> None:
         if isinstance(params, Node) or hasattr(params, "parameters") or not isinstance(params, Iterable):
             raise TypeError("an optimizer takes a list of parameters: pass [w], or model.parameters()")
+        mode.observer.bypassed()  # a new optimizer has a new state
         given = list(params)
         if not given:
             raise ValueError("an optimizer needs at least one parameter, but the list is empty")
@@ -45,7 +46,7 @@ class Optimizer:
     def _step(self) -> None:
         for p, state in zip(self.params, self.state, strict=True):
             if p._grad is not None and p.requires_grad:
-                p._data = self.update(p._data, p._grad, state)
+                p._value, p.role = self.update(p._value, p._grad, state), "parameter"
 
     def update(self, w: Array, g: Array, state: dict[str, Any]) -> Any:
         """New weights from the old, their gradient, and what this parameter remembers."""

@@ -1,5 +1,6 @@
 """A compiled function returns what f returns and does what f does, on every call."""
 
+import collections
 import copy
 import dataclasses
 import gc
@@ -562,3 +563,21 @@ def test_a_later_batch_is_not_kept_alive():
         assert watch() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x, k: np.array([x[0], x[1], np.exp(k), k]),
+        lambda x, k: [round(x.mean(), 2), round(tl.grad(tl.sin)(k), 2), str(type(x.sum()))],
+        lambda x, k: tl.grad(lambda w: nn.mse_loss(w * [x[0], k], list(x)))(x),
+        lambda x, k: copy.deepcopy(Tensor(x, requires_grad=False) * k).data,
+        lambda x, k: tl.gradcheck(tl.sin, x),
+        lambda x, k: [str((h := Value(k) * 2).label), setattr(h, "label", "h")],
+        lambda x, k: str(type(tl.grad(lambda p: p["k"] ** 2)(collections.OrderedDict(k=k)))),
+    ],
+)
+def test_ordinary_python_gives_the_same_on_every_call(f):
+    fast = tl.compile(f)
+    for k in (1.0, 2.0, 3.0):
+        assert_same(fast(np.array([k, 5]), k), f(np.array([k, 5]), k))

@@ -109,7 +109,44 @@ def shift(x):
     h -= 1
 
 
-@pytest.mark.parametrize(("f", "x"), [(shift, np.ones(2)), (lambda a: (a > 0) + (a > -1), 1.0)])
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (shift, np.ones(2)),
+        (lambda a: (a > 0) + (a > -1), 1.0),
+        (lambda p: p.append(1), []),
+        (lambda y: len(set(y)), np.ones(2)),
+    ],
+)
 def test_what_a_stand_in_would_do_differently_is_refused(f, x):
-    with pytest.raises(TypeError, match="cannot be compiled"):
+    with pytest.raises(TypeError, match="(?s)cannot be.*pure=True"):
         pure(f)(x)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [lambda x, c, k: x * c.mean(), lambda x, c, k: np.ones(1, "f") * (k / 2), lambda x, c, k: x * np.exp(k)],
+)
+def test_a_plain_result_has_the_type_that_numpy_gives_it(f):
+    fast, args = pure(f), (np.float32([1]), np.ones(2), 0.5)
+    assert [fast(*args).dtype for _ in range(2)] == [f(*args).dtype] * 2
+
+
+def test_a_model_that_is_passed_in_is_read_afresh():
+    model, fast = nn.Dropout(1), pure(lambda model, x: model(x))
+    assert [fast(model.train(mode), np.ones(1)) for mode in (True, True, False)] == [0, 0, 1]
+
+
+def test_an_optimizer_that_the_function_makes_starts_afresh():
+    w = Value(1.0)
+
+    @pure
+    def step():
+        optimizer = optim.SGD([w], 0.25, momentum=0.9)
+        optimizer.zero_grad()
+        (w * 1).backward()
+        optimizer.step()
+
+    for _ in range(4):
+        step()
+    assert w.data == 0

@@ -106,3 +106,37 @@ def test_a_long_chain_needs_no_recursion():
 def test_there_is_no_source_before_the_first_call():
     with pytest.raises(ValueError, match="call the compiled function once"):
         _ = tl.compile(tl.exp).source
+
+
+def standalone(f, *args):
+    namespace = {}
+    exec(source_of(f, *args), namespace)
+    return namespace["f"]
+
+
+def test_plain_arithmetic_on_the_arguments_is_in_the_source():
+    f = tl.grad(lambda w, X, y, k: (w * (X - X.mean(axis=0)).flatten() * (1 - y)).sum() + k / 2 * w**2)
+    same, new = np.ones(2), (0.5, np.array([1.0, 4.0]), np.array([0.0, 1.0]), 3.0)
+    assert standalone(f, 1.0, same, same, 1.0)(*new) == f(*new) == 0
+
+
+def test_the_source_takes_a_python_float_beside_float32():
+    step = standalone(lambda w, lr: w - lr * tl.grad(tl.sum)(w), np.float32([1]), 0.5)
+    np.testing.assert_array_equal(step(np.float32([2]), 0.25), np.float32([1.75]), strict=True)
+
+
+def test_the_source_sends_back_zero_from_discarded_entries():
+    slope = standalone(tl.grad(lambda x: tl.where(x > 0, tl.sqrt(x), 0).sum()), np.ones(2))
+    with np.errstate(all="ignore"):
+        assert slope(np.array([4.0, -1])).tolist() == [0.25, 0]
+
+
+@pytest.mark.parametrize("f", [lambda x: x / x.std(), lambda x: tl.Tensor(x).sum().item()])
+def test_a_source_that_holds_for_one_call_says_so(f):
+    assert source_of(f, np.array([1.0, 2.0])).startswith("# What f did in plain Python")
+
+
+def test_with_pure_a_branch_on_an_argument_is_noticed_too():
+    fast = tl.compile(lambda x: x if x[0] else -x, pure=True)
+    fast(np.ones(2))
+    assert fast.source.startswith("# What f did in plain Python")

@@ -293,7 +293,13 @@ def test_op_and_inputs_are_read_only(name):
 
 
 @pytest.mark.parametrize(
-    "use", [lambda a: Tensor([1.0, 1, 1]) * a, Tensor, lambda a: tl.stack([Tensor([1.0, 1, 1]), a])]
+    "use",
+    [
+        lambda a: Tensor([1.0, 1, 1]) * a,
+        lambda a: Tensor([a]),
+        Tensor,
+        lambda a: tl.stack([Tensor([1.0, 1, 1]), a]),
+    ],
 )
 def test_a_masked_array_is_refused(use):
     with pytest.raises(TypeError, match="masked entries"):
@@ -305,6 +311,7 @@ def test_a_masked_array_is_refused(use):
     [
         lambda x, b: tl.grad(lambda b: (x * b).sum())(b)[0] / len(x),
         lambda x, b: Tensor(x).mean(axis=0).data[0],
+        lambda x, b: Tensor(x).T.mean(axis=1).data[0],
         lambda x, b: tl.grad(lambda b: (b[np.zeros(len(x), int)] * x[:, 0]).sum())(b)[0] / len(x),
     ],
 )
@@ -332,6 +339,11 @@ def test_a_long_float32_sum_keeps_its_digits(mean):
 def test_a_refusal_gives_the_spelling_that_works(use, ours):
     with pytest.raises((TypeError, ValueError), match=ours):
         use(Tensor(np.ones((2, 2))))
+
+
+def test_a_masked_array_on_the_left_cannot_drop_the_gradient():
+    with pytest.raises(TypeError, match="would drop this node's gradient"):
+        np.ma.array([1.0, 2.0]) * Tensor(1.0)
 
 
 def test_transpose_keeps_numpys_meaning():

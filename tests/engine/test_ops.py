@@ -169,6 +169,7 @@ each_op = pytest.mark.parametrize("op", WITH_GRADIENT, ids=lambda op: op.name)
 
 def draw_case(op, data):
     """Entries are all different and away from 0, so no kink is near."""
+    assert op in CASES, f"add a case for {op.name} to CASES"
     f, input_shapes = CASES[op](data.draw)
     rng = data.draw(generators)
     sizes = [int(np.prod(shape)) for shape in input_shapes]

@@ -176,6 +176,27 @@ def test_a_parameter_lost_from_a_list_is_noticed():
         model.state_dict()
 
 
+@pytest.mark.parametrize("constant", [np.zeros(1), Tensor([1.0], requires_grad=False)])
+def test_a_parameter_in_a_dict_cannot_become_a_constant_unnoticed(constant):
+    model = nn.Module()
+    model.weights = {"w": Tensor([1.0])}
+    model.parameters()
+    model.weights["w"] = constant
+    with pytest.raises(ValueError, match="weights.w holds a constant"):
+        model.zero_grad()
+
+
+def test_a_scaled_tensor_is_noticed_wherever_it_was_assigned():
+    model = nn.Module()
+    model.w = Tensor([1.0]) * 0.1
+    with pytest.raises(ValueError, match="w holds the result of mul"):
+        model.parameters()
+
+
+def test_a_compiled_layer_counts_as_the_layer():
+    assert list(nn.Sequential(tl.compile(nn.Linear(1, 1))).state_dict()) == ["0.weight", "0.bias"]
+
+
 def test_under_no_grad_a_weight_can_be_scaled():
     layer = nn.Linear(1, 1)
     weight, before = layer.weight, layer.weight.item()

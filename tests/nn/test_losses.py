@@ -87,3 +87,7 @@ def test_each_loss_is_its_definition(rng):
     for loss, prediction, target, expected in [*cases, (nn.mse_loss, z, y, np.mean((z - y) ** 2))]:
         assert loss(prediction, target).item() == pytest.approx(expected, rel=1e-12)
         assert tl.gradcheck(lambda x, loss=loss, target=target: loss(x, target), prediction)
+
+
+def test_unsigned_integers_do_not_wrap():
+    assert nn.mse_loss(np.uint8([0]), np.uint8([20])).item() == 400

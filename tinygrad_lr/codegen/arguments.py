@@ -5,33 +5,49 @@ floats, of subclasses that repeat each operation on a stand-in where the engine 
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
+from ..callers import PACKAGE
 from ..engine.functions import FROM_NUMPY
 from ..engine.node import Node
 from ..engine.observer import mode
 from ..engine.op import Op, Operand, Settings
 from ..engine.tensor import Tensor
 from ..engine.tree import items, tree_map
+from ..engine.value import Value
 
 
-class StandIn(Tensor):
-    """In a pure function, the stand-in for a plain array."""
+def _hash(node: Node) -> int:
+    """The package keeps nodes in sets by identity. The user's `set(y)` means equal values, so it refuses."""
+    if not sys._getframe(1).f_code.co_filename.startswith(PACKAGE):
+        raise TypeError("an argument's value cannot be put in a set or a dict")
+    return object.__hash__(node)
 
+
+class NumberStandIn(Value):
     __slots__ = ()
+    __hash__ = _hash
 
-    def _refuse(self, other: Any) -> NoReturn:
-        raise TypeError("with pure=True, changing a plain array in place cannot be compiled: write h = h + 1")
+
+class ArrayStandIn(Tensor):
+    __slots__ = ()
+    __hash__ = _hash
+
+    def _refuse(self, other: Any) -> Any:
+        if not self.ndim:  # a NumPy number never changes in place
+            return NotImplemented
+        raise TypeError("changing a plain array in place cannot be compiled: write h = h + 1")
 
     __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = __imatmul__ = __iand__ = __ior__ = _refuse
 
 
 class Watched(Operand):
-    """It acts as the array or float `real` does. A view or copy that NumPy makes of it has no `real`."""
+    """It acts as its `real_value` does. A copy that NumPy makes of it has none, and is not followed."""
 
     real_value: Any = None
 
@@ -70,15 +86,15 @@ def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable
 class WatchedArray(Watched, np.ndarray[Any, Any]):
     __getitem__ = _operator(operator.getitem)
     T = property(_operator(operator.attrgetter("T")))
-    sum, mean, var, max, min, argmax, dot = map(
-        _method, ["sum", "mean", "var", "max", "min", "argmax", "dot"]
-    )
-    reshape, transpose, swapaxes, astype, clip = map(
-        _method, ["reshape", "transpose", "swapaxes", "astype", "clip"]
-    )
+    sum, mean, var, max, min = map(_method, ["sum", "mean", "var", "max", "min"])
+    argmax, dot, astype, clip = map(_method, ["argmax", "dot", "astype", "clip"])
+    reshape, flatten, squeeze = map(_method, ["reshape", "flatten", "squeeze"])
+    transpose, swapaxes = map(_method, ["transpose", "swapaxes"])
 
 
-class WatchedNumber(Watched):
+class WatchedFloat(Watched, float):
+    shape, ndim, size, dtype = (), 0, 1, np.dtype(float)  # as the engine's functions expect of an operand
+
     __add__, __radd__ = _operator(operator.add), _operator(operator.add, reflected=True)
     __sub__, __rsub__ = _operator(operator.sub), _operator(operator.sub, reflected=True)
     __mul__, __rmul__ = _operator(operator.mul), _operator(operator.mul, reflected=True)
@@ -87,23 +103,11 @@ class WatchedNumber(Watched):
     __neg__, __abs__ = _operator(operator.neg), _operator(operator.abs)
 
 
-class WatchedFloat(WatchedNumber, float):
-    shape, ndim, size, dtype = (), 0, 1, np.dtype(float)  # as the engine's functions expect of an operand
-
-
-class WatchedFloat64(WatchedNumber, np.float64):  # type: ignore[misc]
-    pass
-
-
 def watched(x: Any) -> Any:
-    """x in the subclass that follows it, if there is one for its type."""
-    twin: Any
-    if type(x) is np.ndarray:
-        twin = x.view(WatchedArray)
-    elif type(x) is float or type(x) is np.float64:
-        twin = WatchedFloat(x) if type(x) is float else WatchedFloat64(x)
-    else:
+    """x in the subclass that follows it, if there is one. NumPy's own numbers cannot be safely subclassed."""
+    if type(x) not in (np.ndarray, float):
         return x
+    twin = WatchedFloat(x) if type(x) is float else x.view(WatchedArray)
     twin.real_value = x
     return twin
 

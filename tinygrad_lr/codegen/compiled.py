@@ -1,6 +1,7 @@
 """`compile`: on each call, choose between recording the function, following a recording, and neither."""
 
 import functools
+import operator
 import threading
 import weakref
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from .placeholders import Placeholder
 from .pure import CannotTrace, Program, read_argument
 from .recorder import Recorder, is_finished
 from .steps import Recording
-from .translation import whole_call
+from .translation import WholeCall
 
 MOST_KEPT = 16  # forms of the arguments, and recordings for each form
 
@@ -55,11 +56,8 @@ class Patience:
     def note(self, wasted: bool) -> None:
         self.debt = self.debt + 3 if wasted else max(0, self.debt - 1)
         if self.debt > 3 * MOST_KEPT:
-            self.debt, self.rest, self.next_rest = (
-                3 * MOST_KEPT,
-                self.next_rest,
-                min(4 * self.next_rest, 4096),
-            )
+            self.debt, self.rest = 3 * MOST_KEPT, self.next_rest
+            self.next_rest = min(4 * self.next_rest, 4096)
 
 
 class Compiled:
@@ -85,15 +83,14 @@ class Compiled:
             raise ValueError(
                 "there is no source yet: call the compiled function once, with example arguments"
             )
-        return whole_call(self.latest).source().text
+        return WholeCall(self.latest).text()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if running.variables:  # the transform around this call needs the graph
             return self.f(*args, **kwargs)
+        # A tool may need to see each op, or another call may be using the placeholders.
         if mode.observer is not NOBODY or not self.busy.acquire(blocking=False):
-            return _plain(
-                self.f(*args, **kwargs)
-            )  # a tool needs to see each op, or another call is under way
+            return _plain(self.f(*args, **kwargs))
         try:
             return (self._call_pure if self.pure else self._call)(args, kwargs)
         finally:
@@ -164,7 +161,7 @@ class Compiled:
     def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Program | None]:
         """Call a pure function. There is no program if it did more than code could repeat."""
         recorder = Recorder(self.f, next(clock), pure=True)
-        returned = _call_observed(recorder, self.f, *recorder.take(args, kwargs))
+        returned = _call_on_stand_ins(recorder, self.f, *recorder.take(args, kwargs))
         self.latest = recording = recorder.finish(returned)
         can_skip, made = recorder.can_skip, [weakref.ref(node) for node in recorder.nodes_made()]
         returned = _plain(returned)
@@ -183,8 +180,23 @@ def _call_observed(observer: Observer, f: Function, args: Sequence[Any], kwargs:
         mode.observer = NOBODY
 
 
+def _call_on_stand_ins(recorder: Recorder, f: Function, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    before = items([args, kwargs])
+    try:
+        returned = _call_observed(recorder, f, args, kwargs)
+        after = items([args, kwargs])
+        if len(before) != len(after) or any(map(operator.is_not, before, after)):
+            raise TypeError("changing an argument cannot be compiled: return the new value")
+    except (TypeError, AttributeError) as error:
+        error.add_note(
+            "With pure=True, plain arguments arrive as constant nodes. Without it, they are your own."
+        )
+        raise
+    return returned
+
+
 def _shape(x: Any) -> Any:
-    return x._data.shape if isinstance(x, Node) else x.shape if type(x) is np.ndarray else type(x)
+    return x._value.shape if isinstance(x, Node) else x.shape if type(x) is np.ndarray else type(x)
 
 
 def _keep(cache: dict[Any, Any], key: Any, value: Any) -> None:
@@ -196,11 +208,8 @@ def _keep(cache: dict[Any, Any], key: Any, value: Any) -> None:
 def _plain(returned: Any) -> Any:
     """What the function returned, with plain values for the nodes that have nothing left to differentiate."""
     if isinstance(returned, (list, tuple, dict)):
-        return (
-            tree_map(_plain, returned)
-            if any(isinstance(x, (Node, Watched)) for x in items(returned))
-            else returned
-        )
+        has_any = any(isinstance(x, (Node, Watched)) for x in items(returned))
+        return tree_map(_plain, returned) if has_any else returned
     if isinstance(returned, Placeholder) and mode.observer is NOBODY:
         return to_array(returned)
     if isinstance(returned, Node) and is_finished(returned):

@@ -5,7 +5,6 @@ function does something that no recording has, the follower catches up: it compu
 far for real, and hands the rest of the call to a recorder. So the function never runs twice.
 """
 
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,10 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.backward import youngest_first
-from ..engine.discarding import gradients
 from ..engine.node import Node, run_backward, store_grads
-from ..engine.observer import NOBODY, Compute, Observer, mode
+from ..engine.observer import Compute, Observer, mode
 from ..engine.op import Array, Op, Settings
 from ..engine.record import clock
 from ..engine.tensor import snapshot
@@ -24,27 +21,14 @@ from ..engine.tree import items
 from ..nn.on_values import call_unwrapped
 from ..transforms.linearizing import captures_a_gradient, pull_back
 from . import steps
-from .placeholders import PLACEHOLDERS, Placeholder, as_constant, become, new_placeholder
+from .catching_up import do_for_real
+from .placeholders import PLACEHOLDERS, Placeholder, as_constant, become, held, new_placeholder
 from .recorder import Recorder
 from .steps import NOTHING, Input, Recording, Step, is_number, same_values
 from .translation import MOST_REWRITES, Code
 
 MOST_RUNS = 4  # of generated code in one call. A function that needs values more often runs uncompiled
 NO_STEP = Step(None)
-
-
-def _held(candidates: Sequence[Step], unheld: int) -> list[Step]:
-    """The steps whose placeholders have more than `unheld` references."""
-    count = sys.getrefcount
-    return [step for step in candidates if count(step.expected) > unheld and step.form]
-
-
-def _references_when_unheld() -> int:
-    probe = [Step(None, form=steps.Form(object), expected=object())]
-    return next(n for n in range(100) if not _held(probe, n))
-
-
-UNHELD = _references_when_unheld()
 
 
 class Follower(Observer):
@@ -68,6 +52,7 @@ class Follower(Observer):
         self.start = next(clock)
         self.given: dict[Step, tuple[Any, Any]] = {}  # for each Input: the object, and its value when used
         self.values: dict[Step, Array] = {}  # what the code has computed
+        self.labelled: list[Step] = []  # their labels must not last into the next call
         self.computed_to = self.runs = 0
         self.recorder: Recorder | None = None
         self.wasted = False  # has this call done work twice?
@@ -146,7 +131,7 @@ class Follower(Observer):
         """Can x be this Input? At its first use it must have the same form, and later be the same node."""
         form = source.form
         if before := self.given.get(source):
-            return x is before[0] and x._data is before[1] and x.requires_grad is form.requires_grad
+            return x is before[0] and x._value is before[1] and x.requires_grad is form.requires_grad
         if type(source) is not Input:
             return False
         if type(x) is not form.kind and (form.kind is not np.ndarray or isinstance(x, Node) or is_number(x)):
@@ -154,7 +139,7 @@ class Follower(Observer):
         if isinstance(x, Node):
             if x.requires_grad is not form.requires_grad or x._op:
                 return False
-            value = snapshot(x) if x._data is x._exposed else x._data
+            value = snapshot(x) if x._value is x._exposed else x._value
         else:
             value = x if form.dtype is None else snapshot(x)
         if form.dtype is not None and (value.shape != form.shape or value.dtype != form.dtype):
@@ -177,14 +162,14 @@ class Follower(Observer):
                 node = step.expected
                 self._run()
             if step not in self.values:
-                return node._data  # type: ignore[no-any-return]
+                return node._value  # type: ignore[no-any-return]
         return self.values[step]
 
     def _run(self) -> None:
         """Run the code for the steps so far. It computes each result that the function still holds."""
         self.runs += 1
         begin, self.computed_to = self.computed_to, self.position
-        wanted = _held(self.steps[begin : self.position], UNHELD)
+        wanted = held(self.steps[begin : self.position])
         key = (self.steps[self.position - 1], begin, self.recording.needs_care, *wanted, *self.values)
         if not (code := self.codes.get(key)):
             code = self.codes[key] = Code(self.recording, begin, self.position, wanted, self)
@@ -215,42 +200,19 @@ class Follower(Observer):
         return become(placeholder, node)
 
     def catch_up(self) -> Recorder:
-        """Compute the steps so far as uncompiled code would have. A recorder takes over from there."""
-        if self.recorder:
-            return self.recorder
-        done, self.wasted = self.steps[: self.position], True
-        held, made = set(_held(done, UNHELD)), dict[Step, Any]()
-        nodes = {x: (x._data, x.requires_grad) for x, _ in self.given.values() if isinstance(x, Node)}
-        try:
-            with mode.using(observer=NOBODY):
-                for at, step in enumerate(done):
-                    mode.grad_enabled = step.grad_enabled
-                    inputs = [self._as_it_was(x) if isinstance(x, Input) else made[x] for x in step.sources]
-                    made[step] = _repeat(step, inputs, is_new=at >= self.computed_to)
-                    if step in held:
-                        made[step] = self._replace(step, made[step])
-        finally:
-            for node, (value, requires_grad) in nodes.items():
-                node._data, node.requires_grad = value, requires_grad
-        recorder = self.recorder = Recorder(self.f, self.start)
-        script = self.recording.script
-        recorder.script, recorder.arguments = (
-            script[: script.index(done[-1]) + 1] if done else [],
-            self.recording.arguments,
-        )
-        recorder.origins.find(self.arguments, [argument for _, argument in recorder.arguments])
-        recorder.inputs = [x for x, _ in self.given.values()]
-        recorder.known = {x: (step, value) for step, (x, value) in self.given.items() if isinstance(x, Node)}
-        recorder.known |= {x: (step, x._data) for step, x in made.items() if step.form}
-        self.steps, self.position = [NO_STEP], 0
-        return recorder
+        """Compute the steps so far for real. A recorder takes over from there."""
+        if not self.recorder:
+            done, self.wasted = self.steps[: self.position], True
+            in_use = set(held(done))
 
-    def _as_it_was(self, source: Input) -> Any:
-        x, value = self.given.get(source, (None, source.example))
-        if isinstance(x, Node) and source.form:
-            x._data, x.requires_grad = value, source.form.requires_grad
-            return x
-        return value
+            def keep(step: Step, result: Any) -> Any:
+                return self._replace(step, result) if step in in_use else result
+
+            made = do_for_real(done, self.given, self.computed_to, keep)
+            self.recorder = Recorder(self.f, self.start)
+            self.recorder.resume(self.recording, self.arguments, self.given, made)
+            self.steps, self.position = [NO_STEP], 0
+        return self.recorder
 
     # After the call
 
@@ -281,32 +243,13 @@ class Follower(Observer):
 
     def finish(self) -> None:
         """Placeholders that the function has stored become real nodes, and stop being shared."""
-        stored = (
-            []
-            if self.recorder
-            else _held([*self.values, *self.steps[self.computed_to : self.position]], UNHELD)
-        )
-        for step in stored:
+        for step in () if self.recorder else held(self.values):
             if not self.recorder:
                 self.make_real(step)
+        for step in self.labelled:
+            object.__setattr__(step.expected, "label", None)
         self.given, self.values, self.arguments, self.recorder = {}, {}, [], None
 
 
 def _is_in_graph(x: Any) -> bool:
     return isinstance(x, Placeholder) or (isinstance(x, Node) and x.requires_grad)
-
-
-def _repeat(step: Step, inputs: list[Any], is_new: bool) -> Any:
-    """Do a step for real. If it is not new, the generated code has already had its effects."""
-    if step.function is run_backward:
-        root, seed = steps.backward_arguments(inputs)
-        grads = gradients(youngest_first(root), root.first_gradient(seed))
-        return store_grads([(node, g) for node, g in grads.items() if node.op or is_new])
-    if step.function is pull_back:
-        return steps.new_gradients(*steps.pull_back_arguments(inputs, **step.settings))
-    if step.function is call_unwrapped:
-        return call_unwrapped(step.settings["function"], *inputs) if is_new else None
-    if step.function is captures_a_gradient:
-        return None
-    assert step.function
-    return step.function(*inputs, **step.settings)

@@ -10,8 +10,7 @@ from ..engine.node import Node, unwrap
 from ..engine.precision import as_array
 from ..engine.tensor import Tensor, snapshot
 from ..engine.tree import items, tree_map
-from ..engine.value import Value
-from .arguments import StandIn, watched
+from .arguments import ArrayStandIn, NumberStandIn, watched
 from .steps import Step, same_values
 
 
@@ -24,6 +23,7 @@ class Origins:
         self.pure = pure
         self.found: dict[int, tuple[Any, Step, Any]] = {}  # by id: the object, its step, and its value then
         self.stand_ins: set[Node] = set()
+        self.python_floats: set[Node] = set()  # those that stand for one
 
     def note(self, x: Any, step: Step) -> None:
         self.found[id(x)] = x, step, snapshot(x)
@@ -42,7 +42,9 @@ class Origins:
     def stand_in(self, x: Any, step: Step) -> Node:
         """A constant node with the value of x, which the step gives."""
         value = as_array(x)[()]
-        node = (StandIn if value.ndim else Value if value.dtype == float else Tensor).wrap(value)
+        node = (NumberStandIn if value.dtype == float and not value.ndim else ArrayStandIn).wrap(value)
+        if type(x) is float:
+            self.python_floats.add(node)
         self.stand_ins.add(node)
         self.note(node, step)
         return node
@@ -54,6 +56,8 @@ class Origins:
             return argument, tree_map(self.of, argument)
         if type(argument) is float:
             argument *= 1.0  # a new object, so that no number within the function is the same one
+        elif type(argument) is np.ndarray and id(argument) in self.found:
+            argument = argument.view()  # likewise for one array that is passed twice
         return watched(argument), tree_map(self._noted, argument)
 
     def find(self, arguments: list[Any], steps: list[Any]) -> None:

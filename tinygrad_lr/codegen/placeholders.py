@@ -5,6 +5,8 @@ as drawing the graph, makes the follower catch up, which turns each placeholder 
 """
 
 import math
+import sys
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -19,6 +21,8 @@ from .steps import Step
 
 
 class Owner(Protocol):
+    labelled: list[Step]
+
     def value_of(self, step: Step) -> Array: ...
     def make_real(self, step: Step) -> None: ...
 
@@ -43,16 +47,22 @@ class Placeholder(Node):
         return self.owner.value_of(self.step)
 
     @property
-    def _data(self) -> Array:  # type: ignore[override]
+    def _value(self) -> Array:  # type: ignore[override]
         if not self.requires_grad:
             return self._read()
         self.owner.make_real(self.step)
-        return self._data
+        return self._value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name != "label":
+        if name == "label":
+            self.owner.labelled.append(self.step)
+        else:
             self.owner.make_real(self.step)
         object.__setattr__(self, name, value)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        self.owner.make_real(self.step)
+        return self.__reduce__()
 
     shape = property(attrgetter("step.form.shape"))
     ndim = property(lambda self: len(self.step.form.shape))
@@ -62,6 +72,7 @@ class Placeholder(Node):
 
 class ValuePlaceholder(Placeholder, Value):
     __slots__ = ()
+    wrap = Value.wrap  # type: ignore[assignment]
 
 
 class TensorPlaceholder(Placeholder, Tensor):
@@ -73,9 +84,9 @@ PLACEHOLDERS = frozenset({ValuePlaceholder, TensorPlaceholder})
 
 def new_placeholder(step: Step, owner: Owner) -> Placeholder:
     assert step.form
-    node = object.__new__(ValuePlaceholder if step.form.kind is Value else TensorPlaceholder)
+    node = object.__new__(ValuePlaceholder if issubclass(step.form.kind, Value) else TensorPlaceholder)
     fields = {"step": step, "owner": owner, "requires_grad": step.form.requires_grad, "_op": step.form.op}
-    fields |= {"index": -1, "label": None, "role": None, "note": None}
+    fields |= {"index": 0, "label": None, "role": None, "note": None}
     if isinstance(node, Tensor):
         fields |= {"_exposed": None, "_exposed_grad": None, "_is_view": getattr(step.function, "view", False)}
     for name, value in fields.items():
@@ -94,3 +105,13 @@ def become(placeholder: Placeholder, node: Node) -> Node:
 def as_constant(step: Step, value: Array) -> Node:
     assert step.form
     return step.form.kind.wrap(np.asarray(value)[()])  # type: ignore[attr-defined, no-any-return]
+
+
+def held(candidates: Iterable[Step]) -> list[Step]:
+    """The steps whose placeholders the user's code still refers to, as in a variable or a list."""
+    count = sys.getrefcount
+    return [step for step in candidates if count(step.expected) > UNHELD and step.form]
+
+
+# What the count above is when only the step refers to it. That differs between versions of Python.
+[UNHELD] = [sys.getrefcount(step.expected) for step in [Step(None, expected=object())]]

@@ -1,30 +1,27 @@
 """`pure=True`: one function for the whole call, which runs in place of the user's Python."""
 
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ..engine.node import Node, run_backward, store_grads
 from ..engine.precision import as_array
-from ..nn.module import Module
 from ..nn.on_values import call_unwrapped
-from ..optim import Optimizer
 from . import steps
 from .steps import Recording
-from .translation import any_not_finite, whole_call
+from .translation import WholeCall, any_not_finite
 
 
 class CannotTrace(Exception):
-    """An argument is of a kind whose contents the code could not follow."""
+    """An argument is of a kind, such as a model or a data frame, whose contents the code could not follow."""
 
 
 def read_argument(x: Any, form: list[Any]) -> Any:
     """An argument as the code takes it. All else that the code depends on is added to `form`."""
     if isinstance(x, Node):
-        form.append((type(x), x._data.shape, x._data.dtype, x.requires_grad and id(x)))
-        return x._data
+        form.append((type(x), x._value.shape, x._value.dtype, x.requires_grad and id(x)))
+        return x._value
     if type(x) is np.ndarray and x.dtype.char in "dflq?":
         form.append((x.shape, x.dtype))
         return x
@@ -40,7 +37,7 @@ def read_argument(x: Any, form: list[Any]) -> Any:
     if isinstance(x, (np.generic, np.ndarray)) and x.dtype.kind in "biuf" and not hasattr(x, "mask"):
         form.append((x.shape, x.dtype))
         return as_array(x)[()]
-    if x is None or isinstance(x, (int, str, Module, Optimizer, FunctionType)):
+    if x is None or isinstance(x, (int, str)):
         form.append((type(x), x))
         return x
     raise CannotTrace
@@ -51,7 +48,11 @@ class Program:
         self.recording = recording
         draws = any(step.function is call_unwrapped and step.example is not None for step in recording.script)
         recording.needs_care |= recording.may_discard and draws  # a second try would draw again
-        call = whole_call(recording)
+        self._write()
+
+    def _write(self) -> None:
+        recording = self.recording
+        call = WholeCall(recording, recording.needs_care)
         self.is_guarded = recording.may_discard and not call.careful and bool(call.gradients)
         source = call.source(extra=call.gradients if self.is_guarded else [])
         self.function, self.has_gradients = source.function(), source.has_gradients
@@ -65,20 +66,20 @@ class Program:
         ]
 
     def _kinds(self) -> list[Any]:
-        return [(node._data.dtype, node.requires_grad) for node in self.captured]
+        return [(node._value.dtype, node.requires_grad) for node in self.captured]
 
     def still_holds(self) -> bool:
         return self._kinds() == self.kinds
 
     def run(self, values: list[Any]) -> Any:
-        values += [node._data for node in self.captured]
-        if self.is_guarded:
+        values += [node._value for node in self.captured]
+        if self.recording.may_discard:
             with np.errstate(all="ignore"):
                 result = self.function(*values)
-            if any_not_finite(result[1]):
-                self.recording.needs_care = True
-                Program.__init__(self, self.recording)
-                result = self.function(*values)
+                if self.is_guarded and any_not_finite(result[1]):
+                    self.recording.needs_care = True
+                    self._write()
+                    result = self.function(*values)
         else:
             result = self.function(*values)
         result, gradients = (result[0], iter(result[1])) if self.has_gradients else (result, iter(()))

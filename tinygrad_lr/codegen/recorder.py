@@ -14,9 +14,11 @@ from ..engine.op import Op, Settings
 from ..engine.tensor import snapshot
 from ..engine.tree import items, tree_map
 from ..nn.on_values import call_unwrapped
+from ..symbolic.notation import INFIX
 from ..transforms.linearizing import captures_a_gradient, pull_back, to_array
 from . import steps
-from .arguments import StandIn, real
+from .arguments import real
+from .catching_up import Given
 from .naming import Namer, parameter_names
 from .origins import Origins, as_numpy_would, is_data
 from .steps import Input, Recording, Step, form_of, is_number
@@ -48,11 +50,20 @@ class Recorder(Observer):
         self.arguments = list(zip(names, [argument for _, argument in taken], strict=True))
         return given[: len(args)], dict(zip(kwargs, given[len(args) :], strict=True))
 
+    def resume(self, recording: Recording, arguments: list[Any], given: Given, made: dict[Step, Any]) -> None:
+        """Carry on from the middle of a recording, whose steps so far have `made` these results."""
+        self.script = recording.script[: recording.script.index([*made][-1]) + 1] if made else []
+        self.arguments = recording.arguments
+        self.origins.find(arguments, [argument for _, argument in self.arguments])
+        self.inputs = [x for x, _ in given.values()]
+        self.known = {x: (step, value) for step, (x, value) in given.items() if isinstance(x, Node)}
+        self.known |= {x: (step, x._value) for step, x in made.items() if step.form}
+
     def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
         inputs = tuple(map(real, inputs))
         nodes = [x for x in inputs if isinstance(x, Node)]
         if self.origins.stand_ins.issuperset(nodes):
-            return self._on_stand_ins(compute, op, inputs, settings)
+            return self._on_stand_ins(op, inputs, settings)
         result = _unobserved(compute, op, inputs, settings)
         if steps.is_slicing(op) and not any(x.requires_grad or self._is_result(x) for x in nodes):
             # Every call takes a slice of its data for real, so that a moving one needs no new code.
@@ -60,18 +71,29 @@ class Recorder(Observer):
         else:
             self._made(result, self._add(op, inputs, settings))
             # A user's op is Python, which has to run on real values at its own time.
-            self.can_follow &= op.builtin and np.geterr() == self.errors
+            self.can_follow &= op.builtin
         return result
 
-    def _on_stand_ins(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Node:
-        if all(type(x) is StandIn for x in inputs if isinstance(x, Node)):
-            compute = as_numpy_would
-        result = _unobserved(compute, op, inputs, settings)
+    def _on_stand_ins(self, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Node:
+        """Plain arithmetic on the arguments. A Python float takes on the type of the array that it meets."""
+        is_python = [
+            is_number(x) or (isinstance(x, Node) and x in self.origins.python_floats) for x in inputs
+        ]
+        others = [
+            snapshot(x).dtype
+            for x, python in zip(inputs, is_python, strict=True)
+            if not python and is_data(x)
+        ]
+        if others and op.elementwise and np.result_type(*others, 1.0) == np.float32:
+            cast = [python and isinstance(x, Node) for x, python in zip(inputs, is_python, strict=True)]
+            inputs = tuple(x.astype(np.float32) if c else x for x, c in zip(inputs, cast, strict=True))
+        result = as_numpy_would(op, inputs, settings)
         if op is ops.add and result.dtype == bool and not result.ndim:
-            raise TypeError("with pure=True, adding two comparisons cannot be compiled: multiply one by 1.0")
+            raise TypeError("adding two comparisons cannot be compiled with pure=True: multiply one by 1.0")
         step = self._add(op, inputs, settings, is_plain=True)
-        step.example = result._data
-        return self.origins.stand_in(result._data, step)
+        step.example = result._value
+        stays_python = all(is_python) and op in INFIX.keys() | {ops.pow, ops.neg} and result.dtype == float
+        return self.origins.stand_in(float(result._value) if stays_python else result._value, step)
 
     def follow(self, function: Callable[..., Any], args: Any, keywords: Any, result: Any) -> Any:
         """Plain NumPy has made `result` from the function's arguments. Repeat that on stand-ins."""
@@ -84,7 +106,7 @@ class Recorder(Observer):
         node = function(*args, **keywords) if any(isinstance(x, Node) for x in items(args)) else None
         step = self.origins.of(node)
         if step and node is not None and node.shape == np.shape(result):
-            agrees = np.allclose(node._data, result, rtol=1e-6, atol=0, equal_nan=True)
+            agrees = np.allclose(node._value, result, rtol=1e-6, atol=0, equal_nan=True)
             return self.origins.as_given(result, step) if agrees else result
         return result
 
@@ -118,8 +140,8 @@ class Recorder(Observer):
             self.script.append(Step(steps.output, (step,), {"at": at}))
             self._made(gradient, self.script[-1])
         # A variable whose .data has been handed out is a new Input at each use, with a gradient of its own.
-        uses = Counter(x for x in self.inputs if isinstance(x, Node))
-        if any(uses[x] > 1 for x in variables):
+        uses = Counter(map(id, self.inputs))
+        if any(uses[id(x)] > 1 for x in variables):
             self.can_follow = self.can_skip = False
         return gradients
 
@@ -143,6 +165,9 @@ class Recorder(Observer):
         step = Step(function, tuple(sources), settings or {}, is_plain=is_plain, new_inputs=tuple(new_inputs))
         self.script.append(step)
         self.namer.note_frames()
+        if np.geterr() != self.errors:  # the code would run outside the function's np.errstate block
+            self.can_follow &= is_plain
+            self.can_skip &= is_plain and not self.origins.pure
         for mask in sources[1:] if function is ops.select else ():  # the code is for one number of entries
             if isinstance(mask, Input):
                 mask.count = int(np.count_nonzero(mask.example))
@@ -151,8 +176,8 @@ class Recorder(Observer):
         return step
 
     def _made(self, node: Node, step: Step) -> None:
-        step.form = form_of(node, node._data)
-        self.known[node] = step, node._data
+        step.form = form_of(node, node._value)
+        self.known[node] = step, node._value
 
     def _source(self, x: Any, is_plain: bool) -> Step:
         """The step that made x, or else a new Input."""
@@ -183,7 +208,7 @@ class Recorder(Observer):
         step, value = self.known.get(x, (None, None))
         return (
             step
-            if step and step.form and value is x._data and step.form.requires_grad == x.requires_grad
+            if step and step.form and value is x._value and step.form.requires_grad == x.requires_grad
             else None
         )
 
@@ -208,6 +233,7 @@ class Recorder(Observer):
                 recording.losses |= {step} if is_finished(x) else set()
                 self.can_follow &= is_finished(x) or isinstance(step, Input)
                 self.can_skip &= is_finished(x)
+        recording.is_whole = self.can_skip
         return recording
 
     def nodes_made(self) -> list[Node]:

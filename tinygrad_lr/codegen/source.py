@@ -13,7 +13,7 @@ from .runnable import NumPyNotation
 
 LONGEST_INLINE = 48  # characters: a longer expression gets a line and a name of its own
 # Where these give one number it is an array with no axes, and not a NumPy number.
-GIVE_ARRAYS = (ops.where, ops.broadcast_to, ops.scatter_add, ops.astype)
+GIVE_ARRAYS = (ops.where, ops.broadcast_to, ops.scatter_add)
 
 
 class Translated(Protocol):
@@ -116,6 +116,8 @@ class Source:
             assert term.op
             args = [self.texts.get(arg) or self.notation.literal(arg, term) for arg in term.args]
             text = self.texts[term] = self.notation.write(term.op, args, term.settings)
+            if term.op is ops.astype and not term.shape:  # a Python number has no astype
+                text = self.texts[term] = Text(f"{self.notation.setting(term.value.dtype)}({args[0].text})")
             wanted = self._wanted(term) or ("out" if term in self.outputs else None)
             alone = self.uses[term] > 1 or term in crossing or self._has_effect(term)
             if not (wanted or alone or len(text.text) > LONGEST_INLINE):

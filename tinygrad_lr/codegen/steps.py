@@ -88,6 +88,7 @@ class Recording:
         self.steps = [step for step in self.script if not step.is_plain]  # what a later call has to repeat
         self.losses: set[Step] = set()  # returned after their backward(), so as plain numbers
         self.may_discard = any(getattr(step.function, "discards", False) for step in self.script)
+        self.is_whole = True  # did the function do nothing with nodes besides these steps?
         self.needs_care = False  # has a discarded entry held a nan or an infinity?
 
 

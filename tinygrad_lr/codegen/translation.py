@@ -14,7 +14,7 @@ from ..engine.node import Node, run_backward
 from ..engine.observer import mode
 from ..engine.op import Op
 from ..engine.tensor import Tensor, as_node
-from ..engine.tree import tree_map
+from ..engine.tree import items, tree_map
 from ..engine.value import Value
 from ..nn.on_values import call_unwrapped
 from ..symbolic.terms import Tape, Term
@@ -30,8 +30,9 @@ MOST_REWRITES = 3
 class Translation:
     """A subclass says what each Input is."""
 
-    def __init__(self, recording: Recording) -> None:
-        self.tape, self.careful = Tape(), recording.needs_care
+    def __init__(self, careful: bool) -> None:
+        """Unless `careful`, a discarded entry may send back nan. The quick code is enough when none does."""
+        self.tape, self.careful = Tape(), careful
         self.nodes: dict[Step, Any] = {}
         self.names: dict[Term, str] = {}
         self.gradient_of: dict[Term, Term] = {}
@@ -53,7 +54,7 @@ class Translation:
             others = user.sources[user.function is ops.where :] if user else ()
             dtypes = [x.form.dtype for x in others if x.form and x.form.dtype is not None]
             value = np.result_type(*dtypes, value).type(value)
-        node = (Value if source.form and source.form.kind is Value else Tensor).wrap(value)
+        node = (Value if source.form and issubclass(source.form.kind, Value) else Tensor).wrap(value)
         node.requires_grad = bool(source.form and source.form.requires_grad)
         return node
 
@@ -90,8 +91,7 @@ class Translation:
             return [grads[x] if x in grads else zeros_like(x) for x in variables]
         if function is call_unwrapped:
             return self._effect(step.settings["function"], inputs, step.example)
-        is_on_arguments = step.is_plain and step.example is not None
-        if is_on_arguments and all(x.ndim for x in inputs if isinstance(x, Node)):
+        if step.is_plain and step.example is not None:  # plain NumPy, on the arguments
             return self.tape.apply(as_numpy_would, function, tuple(inputs), step.settings)
         return function(*inputs, **step.settings)
 
@@ -137,13 +137,13 @@ class Code(Translation):
     def __init__(
         self, recording: Recording, begin: int, end: int, wanted: Sequence[Step], call: Call
     ) -> None:
-        super().__init__(recording)
+        super().__init__(recording.needs_care)
         self.call, self.parameters = call, dict[Step, Term]()
         self.translate(
             step for step in recording.steps[:begin] if step.function not in (run_backward, call_unwrapped)
         )
         earlier, self.gradients, self.known = set(self.tape.steps), [], list(call.values)
-        known = [Term(self.nodes[step]._data) for step in self.known]
+        known = [Term(self.nodes[step]._value) for step in self.known]
         self.tape.terms |= {
             self.nodes[step].index: term for step, term in zip(self.known, known, strict=True)
         }
@@ -152,7 +152,7 @@ class Code(Translation):
         grads = self.backward_passes.get(recording.steps[end - 1], {})
         self.inputs = list(self.parameters)
         self.leaves = [x for x in self.inputs if self.nodes[x] in grads]
-        # Where entries are discarded, the quick code is right unless it runs into a nan or an infinity.
+        self.may_discard = recording.may_discard
         self.is_guarded = recording.may_discard and not self.careful and bool(self.gradients)
         gradients = [self.tape.term(grads[self.nodes[x]]) for x in self.leaves]
         gradients += self.gradients if self.is_guarded else []
@@ -181,18 +181,19 @@ class Code(Translation):
         """None if the careful code is needed."""
         for at, kind in self.numbers:
             values[at] = kind(values[at])
-        if not self.is_guarded:
+        if not self.may_discard:
             return self.function(*values)  # type: ignore[no-any-return]
         with np.errstate(all="ignore"):
             results: tuple[list[Any], list[Any]] = self.function(*values)
-        return None if any_not_finite(results[1]) else results
+        return None if self.is_guarded and any_not_finite(results[1]) else results
 
 
 class WholeCall(Translation):
     """A call as one function of its arguments and of the nodes that it captured."""
 
-    def __init__(self, recording: Recording) -> None:
-        super().__init__(recording)
+    def __init__(self, recording: Recording, careful: bool = True) -> None:
+        super().__init__(careful)
+        self.has_plain_constants = False
         self.recording = recording
         self.captured: dict[Term, Node | None] = {}
         self.leaves: dict[Node, Node] = {}  # for each of the user's nodes, the one that stands for it here
@@ -207,19 +208,22 @@ class WholeCall(Translation):
     def input(self, source: Step, user: Step | None) -> Any:
         if not isinstance(source, Input):  # an argument
             return self.unknown(source, source.example)
-        if source.node in self.leaves and steps.same_values(self.leaves[source.node]._data, source.example):
+        if source.node in self.leaves and steps.same_values(self.leaves[source.node]._value, source.example):
             return self.leaves[source.node]
         if source.origin:
             term = self.tape.term(self.node(source.origin))
         elif source.node is not None or source.varies:
             term = self.tape.term(self.unknown(source, source.example, user))
             self.captured[term] = source.node
+            if source.node is None:
+                self.names[term] = source.name or ("array" if term.shape else "number")
         elif not source.form or is_number(source.example):
             return source.example
         else:
             term = self.tape.literal(source.example)
+            self.has_plain_constants = True
         node = self.leaf(source, source.example, user)
-        self.tape.terms[node.index] = self.tape.add(ops.astype, [term], {"dtype": node.dtype}, node._data)
+        self.tape.terms[node.index] = self.tape.add(ops.astype, [term], {"dtype": node.dtype}, node._value)
         if source.node is not None:
             self.leaves[source.node] = node
         return node
@@ -236,10 +240,12 @@ class WholeCall(Translation):
             self, self.recording.name, self.arguments, self.captured, self.result, [*gradients, *extra]
         )
 
-
-def whole_call(recording: Recording) -> WholeCall:
-    call = WholeCall(recording)
-    if recording.may_discard and not call.careful and any_not_finite(g.value for g in call.gradients):
-        recording.needs_care = True
-        return WholeCall(recording)
-    return call
+    def text(self) -> str:
+        """The source, under a comment if it may hold for the recorded arguments alone."""
+        source = self.source()
+        is_followed = all(
+            isinstance(x, Term) and source.uses[x] for x in items([x for _, x in self.arguments])
+        )
+        if self.recording.is_whole and is_followed and not self.has_plain_constants:
+            return source.text
+        return f"# What {source.name} did in plain Python is written in as it was on one call.\n{source.text}"

@@ -1,7 +1,7 @@
 """The chain rule, applied to a whole graph.
 
-A node's gradient is the sum of what its users send back. So it can pass that gradient on only
-after all of its users have had their turn. They were all made after it, so youngest first will do.
+A node's gradient is the sum of what comes back from the results that were computed from it. So it
+can pass that gradient on only after their turns. They were all made later, so youngest first will do.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ R = TypeVar("R", bound=Record)  # a Value, a Tensor, or a bare Record
 def youngest_first(root: R, since: int = 0) -> list[R]:
     """The root, and each node with a gradient that it was computed from.
 
-    A node whose index is below `since` is listed, but its own inputs are not looked at.
+    To stop part of the way back, give `since`. The inputs of a node with a lower index are left out.
     """
     nodes, seen = [root], {root}
     for node in nodes:  # the list grows as we read it
@@ -41,8 +41,8 @@ def backpropagate(nodes: Sequence[R], seed: Array) -> dict[R, Array]:
         for position, rule in node.rules:
             source = node._inputs[position]
             share = rule(g, *node.args)
-            if node.on_arrays:
-                share = unbroadcast(share, source._data, node)
+            if node.may_broadcast:
+                share = unbroadcast(share, source._value, node)
             grads[source] = grads[source] + share if source in grads else share
     return grads
 

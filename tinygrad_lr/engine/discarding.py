@@ -42,8 +42,8 @@ def copy_records(nodes: Sequence[Record]) -> list[Record]:
     """The same graph in new records, which can be changed. It keeps the rules that lead to one of `nodes`."""
     copies = {node: Record() for node in nodes}
     for node, copy in copies.items():
-        copy._data, copy._op, copy.args, copy.settings = node._data, node._op, node.args, node.settings
-        copy.on_arrays = True
+        copy._value, copy._op, copy.args, copy.settings = node._value, node._op, node.args, node.settings
+        copy.may_broadcast = True
         copy._inputs = tuple(copies.get(x, x) if isinstance(x, Record) else x for x in node._inputs)
         copy.rules = [(position, rule) for position, rule in node.rules if node._inputs[position] in copies]
     return list(copies.values())
@@ -51,32 +51,37 @@ def copy_records(nodes: Sequence[Record]) -> list[Record]:
 
 def ignore_discarded(records: Sequence[Record]) -> None:
     """Change the records' rules, so that entries which never reached the first record send back 0."""
-    kept: dict[Record, Any] = {records[0]: np.ones(records[0]._data.shape, bool)}  # True where one did
+    kept: dict[Record, Any] = {records[0]: np.ones(records[0]._value.shape, bool)}  # True where one did
     for record in records:
         if record.rules:
             masks = _kept_inputs(record, kept[record])
             for position, _ in record.rules:
                 source, mask = record._inputs[position], masks[position]
-                if mask.shape != source._data.shape:  # a broadcast entry is kept if any use of it is
-                    mask = unbroadcast(mask * 1.0, source._data, record) > 0
+                if mask.shape != source._value.shape:  # a broadcast entry is kept if any use of it is
+                    mask = unbroadcast(mask * 1.0, source._value, record) > 0
                 kept[source] = kept[source] | mask if source in kept else mask
+            # An elementwise rule mixes no entries, so it is enough to mask its result.
+            harmless = [] if record.op and record.op.elementwise else [kept[record], *masks]
             record.rules = [
-                (position, partial(_on_kept_entries, rule, masks[position], [kept[record], *masks]))
+                (position, partial(_on_kept_entries, rule, masks[position], harmless))
                 for position, rule in record.rules
             ]
 
 
 def _kept_inputs(record: Record, kept: Array) -> list[Any]:
-    """For each input that has a rule, a mask of its entries that went into a kept entry of the output.
-
-    A nan spreads to whatever it touches. So we send nan back from the kept entries, through the
-    op's own rules with harmless values, and see where it arrives.
-    """
+    """For each input that has a rule, a mask of its entries that went into a kept entry of the output."""
     assert record.op
     values = record.args[1:]
-    rules = record.op.rules(len(values))
-    if record.op.elementwise and not record.op.discards:
+    if record.op is ops.where:
+        test = (
+            values[0] if getattr(values[0], "dtype", None) == np.dtype(bool) else np.not_equal(values[0], 0)
+        )
+        return [None, kept & test, kept & ~test]
+    if record.op.elementwise:
         return [kept] * len(values)
+    # A nan spreads to whatever it touches. So we send nan back from the kept entries, through the
+    # op's own rules with harmless values, and see where it arrives.
+    rules = record.op.rules(len(values))
     harmless = [
         np.full(x.shape, HARMLESS)[()] if rule and _holds_floats(x) else x
         for x, rule in zip(record.args, [True, *rules], strict=True)
@@ -89,10 +94,12 @@ def _kept_inputs(record: Record, kept: Array) -> list[Any]:
     return masks
 
 
-def _on_kept_entries(rule: Rule, mask: Array, masks: list[Any], g: Array, *args: Any) -> Array:
-    args = tuple(_replace(x, kept, HARMLESS) for x, kept in zip(args, masks, strict=True))
-    share: Array = _replace(rule(g, *args), mask, 0.0)
-    return share
+def _on_kept_entries(rule: Rule, mask: Array, masks: list[Any], g: Array, *args: Any) -> Any:
+    """The rule's share where `mask` is true, and 0 elsewhere. It sees each of `args` only within its mask."""
+    if masks:
+        args = tuple(_replace(x, kept, HARMLESS) for x, kept in zip(args, masks, strict=True))
+    with np.errstate(all="ignore"):
+        return _replace(rule(g, *args), mask, 0.0)
 
 
 def _replace(x: Any, kept: Array | None, by: float) -> Any:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import ops
 from .op import Array, Op, Operand
-from .precision import FLOAT32, FLOAT64, is_long_sum, refuse_masked
+from .precision import FLOAT32, FLOAT64, LONG_SUM, is_long_sum, refuse_masked
 
 Axis = int | tuple[int, ...] | None
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,12 +60,12 @@ def _names_pytorchs_keywords(function: F) -> F:
     return cast(F, checked)
 
 
-def _reduce(op: Op, x: ArrayLike, axis: Axis, keepdims: bool) -> Any:
+def _reduce(op: Op, x: ArrayLike, axis: Axis, **settings: bool) -> Any:
     x = array_or_node(x)
     axes = _axes(x, axis)
-    if op in (ops.sum, ops.mean) and is_long_sum(x, axes):
-        return op(x.astype(FLOAT64), axis=axes, keepdims=bool(keepdims)).astype(FLOAT32)
-    return op(x, axis=axes, keepdims=bool(keepdims))
+    if x.size > LONG_SUM and op not in (ops.max, ops.min) and is_long_sum(x, axes):
+        return op(x.astype(FLOAT64), axis=axes, **settings).astype(FLOAT32)
+    return op(x, axis=axes, **settings)
 
 
 @_names_pytorchs_keywords
@@ -75,7 +75,7 @@ def sum(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     >>> sum([[1, 2], [3, 4]], axis=0)
     array([4, 6])
     """
-    return _reduce(ops.sum, x, axis, keepdims)
+    return _reduce(ops.sum, x, axis, keepdims=bool(keepdims))
 
 
 @_names_pytorchs_keywords
@@ -85,7 +85,7 @@ def mean(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     >>> mean([[1, 2], [3, 4]], axis=1)
     array([1.5, 3.5])
     """
-    return _reduce(ops.mean, x, axis, keepdims)
+    return _reduce(ops.mean, x, axis, keepdims=bool(keepdims))
 
 
 @_names_pytorchs_keywords
@@ -108,7 +108,7 @@ def max(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     >>> max([[1, 5], [3, 4]], axis=0)
     array([3, 5])
     """
-    return _reduce(ops.max, x, axis, keepdims)
+    return _reduce(ops.max, x, axis, keepdims=bool(keepdims))
 
 
 @_names_pytorchs_keywords
@@ -118,7 +118,7 @@ def min(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     >>> min([[1, 5], [3, 4]], axis=0)
     array([1, 4])
     """
-    return _reduce(ops.min, x, axis, keepdims)
+    return _reduce(ops.min, x, axis, keepdims=bool(keepdims))
 
 
 @_names_pytorchs_keywords
@@ -128,7 +128,7 @@ def logsumexp(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any
     >>> print(logsumexp([1000.0, 1000.0]).round(3))
     1000.693
     """
-    return _reduce(ops.logsumexp, x, axis, keepdims)
+    return _reduce(ops.logsumexp, x, axis, keepdims=bool(keepdims))
 
 
 @_names_pytorchs_keywords
@@ -138,8 +138,7 @@ def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     >>> softmax([1000.0, 1000.0])
     array([0.5, 0.5])
     """
-    x = array_or_node(x)
-    return ops.softmax(x, axis=_axes(x, axis))
+    return _reduce(ops.softmax, x, axis)
 
 
 @_names_pytorchs_keywords
@@ -149,8 +148,7 @@ def log_softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     >>> log_softmax([0.0, -1000.0])
     array([    0., -1000.])
     """
-    x = array_or_node(x)
-    return ops.log_softmax(x, axis=_axes(x, axis))
+    return _reduce(ops.log_softmax, x, axis)
 
 
 @_names_pytorchs_keywords

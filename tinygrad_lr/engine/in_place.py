@@ -1,37 +1,48 @@
 """What `x += y` and its relatives mean. Skip this file on a first reading.
 
 People write them for two reasons. `total += loss` should make a new node, and `p -= step` should
-change a parameter. Making a new node there would leave the model as it was, and train nothing.
+change a parameter. A new node there would leave the model as it was, and train nothing.
+
+    total = Value(0); total += x    a new node, as nothing trains `total`
+    p -= step                       an update under no_grad, and refused outside it
+    z = bias; z += w * x            a new node: the sum starts at the bias, and must not change it
+    p += node                       refused where it may well be an update: just after p.grad was
+                                    read, or on an array under no_grad
 """
 
 from collections.abc import Callable
 from typing import Any, Literal
 
-from .observer import mode
-from .op import Op, Operand
+import numpy as np
 
-# A leaf is a "parameter" once a module or an optimizer holds it, and an "argument" once a
-# function's gradient has been taken with respect to it.
-Role = Literal["parameter", "argument"]
+from .observer import mode
+from .op import Op
+from .record import Record
+
+# A leaf is a "parameter" once a module or an optimizer holds it. It is "about to step" from when
+# its gradient is asked for, until it changes or its gradient is cleared.
+Role = Literal["parameter", "about to step"]
 
 
 def in_place(symbol: str, op: Op) -> Callable[[Any, Any], Any]:
-    def method(x: Any, y: Any) -> Any:
-        if not x.requires_grad or x._op:
+    def update_or_new_node(x: Any, y: Any) -> Any:
+        if x._op or not (x.requires_grad or x.role):  # a result or a constant
             return op(x, y)
-        is_trained, y_is_node = x.role is not None or x._grad is not None, isinstance(y, Operand)
-        # A neuron starts its sum at the bias: `z = bias`, then `z += w * x`. That must not change the bias.
-        is_a_sum = symbol == "+" and y_is_node
-        if is_a_sum and x.role != "argument":
+        is_trained = x.role is not None or x._grad is not None
+        if not is_trained and (mode.grad_enabled or isinstance(y, Record)):
             return op(x, y)
-        if not is_trained and (mode.grad_enabled or y_is_node):  # as in `total = Value(0)`, `total -= x`
+        looks_like_a_sum = symbol == "+" and isinstance(y, Record)
+        looks_like_a_step = x.role == "about to step" or (x.ndim and not mode.grad_enabled)
+        if looks_like_a_sum and not (looks_like_a_step and np.shape(y) in (x.shape, ())):
             return op(x, y)
-        if mode.grad_enabled or is_a_sum:
+        if looks_like_a_sum or mode.grad_enabled:
             raise TypeError(
                 f"`p {symbol}= step` on a parameter could mean two things. To update it, write "
                 f"`p.data {symbol}= step`, with a plain step. For a new node, write `p = p {symbol} step`"
             )
         x.data = op(x, y)
+        if symbol == "*":  # as in `p *= 0.9`, which `p += 0.1 * q` is likely to follow
+            x.role = "about to step"
         return x
 
-    return method
+    return update_or_new_node

@@ -23,8 +23,8 @@ from .record import clock
 grad_lock = threading.RLock()
 
 
-def _of_the_data(name: str) -> Any:
-    return property(attrgetter(f"_data.{name}"), doc=f"The {name} of the array inside.")
+def _of_the_value(name: str) -> Any:
+    return property(attrgetter(f"_value.{name}"), doc=f"The {name} of the array inside.")
 
 
 class Node(Operators):
@@ -50,10 +50,10 @@ class Node(Operators):
         return node
 
     def _make_leaf(self, data: Array, label: str | None, requires_grad: bool) -> None:
-        self._data, self.label, self.requires_grad, self.index = data, label, requires_grad, next(clock)
+        self._value, self.label, self.requires_grad, self.index = data, label, requires_grad, next(clock)
         self._op = self._grad = self.role = self.note = None
         self._inputs = self.args = self.rules = ()
-        self.settings, self.on_arrays = NO_SETTINGS, True
+        self.settings, self.may_broadcast = NO_SETTINGS, True
 
     def backward(self, seed: ArrayLike | None = None) -> None:
         """Fill in `.grad` throughout the graph. Leaves add to theirs, and inner nodes replace it.
@@ -75,8 +75,8 @@ class Node(Operators):
 
     def first_gradient(self, seed: ArrayLike | None = None) -> Array:
         """The gradient that a backward pass starts with. By default it is 1, which is d(self)/d(self)."""
-        if seed is None and not self._data.ndim:
-            return self._data.dtype.type(1)  # type: ignore[no-any-return]
+        if seed is None and not self._value.ndim:
+            return self._value.dtype.type(1)  # type: ignore[no-any-return]
         if seed is None and self.size != 1:
             raise ValueError(
                 f"a gradient needs one number, not shape {self.shape}: "
@@ -95,17 +95,24 @@ class Node(Operators):
 
     def _set_data(self, data: ArrayLike) -> None:
         """A float32 leaf stays float32, even when it is updated with a float64 learning rate."""
-        self._refuse_to_change_a_result()
+        self._before_change()
         dtype = self.dtype if self.dtype.kind == "f" else None
-        self._data = as_array(self._fitting(data, ".data"), dtype, self.requires_grad)[()]
+        self._value = as_array(self._fitting(data, ".data"), dtype, self.requires_grad)[()]
 
-    def _refuse_to_change_a_result(self) -> None:
+    def _before_change(self) -> None:
         mode.observer.bypassed()
         if self._op:
             raise ValueError(
                 f"the .data of a result of {self._op.name} cannot be changed, as only a leaf can be trained. "
                 "Do the arithmetic before you make the leaf, as in Tensor(a * 0.1)"
             )
+        self.role = self.role and "parameter"
+
+    def _read_grad(self) -> Array | None:
+        mode.observer.bypassed()
+        if self._grad is not None:
+            self.role = "about to step"
+        return self._grad
 
     def _fitting(self, given: ArrayLike, name: str) -> Array:
         array = as_array(given)
@@ -117,16 +124,16 @@ class Node(Operators):
     __imul__, __itruediv__ = in_place("*", ops.mul), in_place("/", ops.div)
     __ipow__, __imatmul__ = in_place("**", ops.pow), in_place("@", ops.matmul)
 
-    shape: tuple[int, ...] = _of_the_data("shape")
-    ndim: int = _of_the_data("ndim")
-    size: int = _of_the_data("size")
-    dtype: np.dtype[Any] = _of_the_data("dtype")
+    shape: tuple[int, ...] = _of_the_value("shape")
+    ndim: int = _of_the_value("ndim")
+    size: int = _of_the_value("size")
+    dtype: np.dtype[Any] = _of_the_value("dtype")
 
     # The ways out of the graph. A plain number has no gradient, so you have to ask for one by name.
 
     def _read(self) -> Array:
         mode.observer.bypassed()
-        return self._data
+        return self._value
 
     def item(self) -> Any:
         """The value as a Python number, outside the graph."""
@@ -158,7 +165,7 @@ class Node(Operators):
             raise TypeError(
                 f"{asked_by} would drop this node's gradient. To keep it, use the engine's "
                 "functions (tl.exp(x), tl.stack([a, b]), ...) or write a tl.Op. "
-                "For the bare number use .item(), and for the array .data"
+                "For the bare number use .item(), and for the array .data. With pandas, pass df.to_numpy()"
             )
         return np.array(self._read(), dtype)
 
@@ -169,7 +176,11 @@ class Node(Operators):
                 f"a result of {self._op.name} cannot be copied with its graph: copy its .detach()"
             )
         leaf = partial(type(self), requires_grad=self.requires_grad)
-        return leaf, (self._read(),), (None, {"label": self.label, "grad": self._grad, "role": self.role})
+        return (
+            leaf,
+            (self._read(),),
+            (None, {"label": self.label, "grad": self._grad, "role": self.role and "parameter"}),
+        )
 
     def _repr(self, kind: str, *fields: str) -> str:
         label = [] if self.label is None else [f"label={self.label!r}"]
@@ -178,6 +189,7 @@ class Node(Operators):
 
 
 def run_backward(root: Node, seed: ArrayLike | None) -> None:
+    """`gradients` is the loop in backward.py, with a second try if a discarded entry has spoiled it."""
     grads = mode.observer.call(gradients, youngest_first(root), root.first_gradient(seed))
     store_grads(grads.items())
 
@@ -185,14 +197,16 @@ def run_backward(root: Node, seed: ArrayLike | None) -> None:
 def store_grads(grads: Iterable[tuple[Node, Array]]) -> None:
     with grad_lock:
         for node, g in grads:
-            node._grad = g if node._op or node._grad is None else node._grad + g
+            if node._op is None and node._grad is not None:  # a leaf adds to what earlier passes left
+                g = node._grad + g
+            node._grad = g
 
 
 def clear_grads(nodes: Iterable[Node]) -> None:
     for node in nodes:
-        node._grad = None
+        node._grad, node.role = None, node.role and "parameter"
 
 
 def unwrap(x: Any) -> Any:
     """The array inside a node, to read and never to write into. Anything else is returned as it is."""
-    return x._data if isinstance(x, Node) else x
+    return x._value if isinstance(x, Node) else x

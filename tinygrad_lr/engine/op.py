@@ -19,7 +19,7 @@ NO_SETTINGS: Settings = {}
 
 
 class Operand:
-    """An input that takes over when an op is called on it. This is how nodes get to build a graph."""
+    """The base class of Value and Tensor. An op that is given one calls its `_apply`, which makes a node."""
 
     __slots__ = ()
 
@@ -47,7 +47,7 @@ class Op:
         forward: Callable[..., Any],
         vjps: Sequence[Rule | None] | Callable[[int], Rule | None],
         help: str = "",
-        *,
+        *,  # the rest describe the ops of the table, and a first reading can skip them
         numpy: Callable[..., Any] | None = None,  # NumPy's function for it, if that is not `forward`
         elementwise: bool = False,  # each entry of the output comes from the same entry of each input
         view: bool = False,  # the output is a part of the first input, or all of it rearranged
@@ -76,7 +76,9 @@ class Op:
                 f"{self.name} was given {n_inputs} input(s) but has {len(rules)} rule(s): "
                 "it needs one rule per input, and other settings passed as keywords"
             )
-        return rules if self.builtin else [rule and _on_copies(rule) for rule in rules]
+        if self.builtin:
+            return rules
+        return [None if rule is None else _on_copies(rule) for rule in rules]
 
     @property
     def input_names(self) -> list[str]:

@@ -90,9 +90,7 @@ class Operators(Record, ops.Methods):
         return _on_constants(function, name, args, keywords)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return self._as_constant(
-            "converting to an array, as pandas does unless you pass df.to_numpy(),", dtype
-        )
+        return self._as_constant("converting to an array", dtype)
 
     def _as_constant(self, asked_by: str, dtype: DTypeLike | None = None) -> Array:
         raise NotImplementedError

@@ -12,6 +12,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,10 +22,21 @@ from .op import Array, Op, Rule
 
 Axes = tuple[int, ...] | None
 
+# Two shorthands for `Op(...)`. An elementwise op treats each entry of an array on its own.
 builtin = partial(Op, builtin=True)
 elementwise = partial(Op, builtin=True, elementwise=True)
 
 # Arithmetic
+
+add = elementwise("add", operator.add, [lambda g, out, a, b: g, lambda g, out, a, b: g], numpy=np.add)
+sub = elementwise("sub", operator.sub, [lambda g, out, a, b: g, lambda g, out, a, b: -g], numpy=np.subtract)
+mul = elementwise(
+    "mul", operator.mul, [lambda g, out, a, b: g * b, lambda g, out, a, b: g * a], numpy=np.multiply
+)
+div = elementwise(
+    "div", operator.truediv, [lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b], numpy=np.divide
+)
+neg = elementwise("neg", operator.neg, [lambda g, out, x: -g], numpy=np.negative)
 
 
 def nonzero(x: Array) -> Any:
@@ -59,15 +71,6 @@ def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Any:
     return a.mT @ g
 
 
-add = elementwise("add", operator.add, [lambda g, out, a, b: g, lambda g, out, a, b: g], numpy=np.add)
-sub = elementwise("sub", operator.sub, [lambda g, out, a, b: g, lambda g, out, a, b: -g], numpy=np.subtract)
-mul = elementwise(
-    "mul", operator.mul, [lambda g, out, a, b: g * b, lambda g, out, a, b: g * a], numpy=np.multiply
-)
-div = elementwise(
-    "div", operator.truediv, [lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b], numpy=np.divide
-)
-neg = elementwise("neg", operator.neg, [lambda g, out, x: -g], numpy=np.negative)
 pow = elementwise("pow", operator.pow, [_pow_base, _pow_exponent], numpy=np.power)
 matmul = builtin("matmul", operator.matmul, [_matmul_left, _matmul_right], numpy=np.matmul)
 
@@ -183,7 +186,7 @@ log_softmax = builtin(
 
 # Moving entries about. Each rule moves the gradient back.
 
-# In `x[rows, 1:]` the array `rows` is an input of the op, and the setting `key` is `(ARRAY, 1:)`.
+# In `x[rows, 1:]`, `rows` is an input of the op, and the setting `key` is `(ARRAY, slice(1, None))`.
 ARRAY = object()
 
 
@@ -265,11 +268,13 @@ FUNCTIONS = {op.name: op for op in TABLE if op.help}
 def as_method(op: Op) -> Callable[..., Any]:
     """The op as a method, so that `x.exp()` is `exp(x)`."""
 
-    def method(x: Any, *others: Any) -> Any:
+    def call_op(x: Any, *others: Any) -> Any:
         return x._apply(op, (x, *others), {})
 
-    method.__name__, method.__doc__ = op.name, op.__doc__
-    return method
+    call_op.__name__, call_op.__doc__ = op.name, op.help
+    inputs = [Parameter(name, Parameter.POSITIONAL_ONLY) for name in op.input_names]
+    call_op.__signature__ = Signature(inputs)  # type: ignore[attr-defined]
+    return call_op
 
 
 class Methods:

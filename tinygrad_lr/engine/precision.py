@@ -28,6 +28,9 @@ def as_array(data: ArrayLike, dtype: DTypeLike | None = None, gradient: bool = F
 
 def refuse_masked(data: Any) -> None:
     """Converting a masked array would bring back the numbers that it hides."""
+    if isinstance(data, (list, tuple)) and data and isinstance(data[0], np.ndarray):
+        for row in data:
+            refuse_masked(row)
     if isinstance(data, np.ndarray) and hasattr(data, "recordmask") and np.ma.is_masked(data):
         raise TypeError(
             "the engine cannot hide the masked entries of an array: fill them in with a.filled(0), "
@@ -36,8 +39,8 @@ def refuse_masked(data: Any) -> None:
 
 
 def is_long_sum(x: Array, axis: ops.Axes) -> bool:
-    """Would summing `x` over these axes lose digits? Along the last axis NumPy avoids that by itself."""
-    return x.dtype == FLOAT32 and axis not in (None, (x.ndim - 1,)) and ops.count(x, axis) > LONG_SUM
+    """Would summing `x` over these axes lose digits? Over all of them, NumPy avoids that by itself."""
+    return x.dtype == FLOAT32 and axis is not None and ops.count(x, axis) > LONG_SUM
 
 
 def accurate_sum(x: Array, axes: tuple[int, ...], keepdims: bool) -> Any:

@@ -14,10 +14,10 @@ def read_only(values: Array) -> Array:
 
 
 def _writing(method: Any) -> Any:
-    return lambda array, *args: method(array, *args) if array.flags.writeable else _refuse()
+    return lambda array, *args: method(array, *args) if array.flags.writeable else refuse_to_edit()
 
 
-def _refuse() -> NoReturn:
+def refuse_to_edit() -> NoReturn:
     raise ValueError(
         "this is the .data of a result, and editing it would change nothing else. To edit part of a leaf, "
         "index its .data: emb.weight.data[0] = 0. To train a scaled array, make it a leaf: Tensor(a * 0.1). "

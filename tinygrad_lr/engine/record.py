@@ -15,15 +15,15 @@ class Record(Operand):
     A leaf is a node that no op made, such as `x`. It has no op, inputs, args or rules.
     """
 
-    __slots__ = ("_data", "_op", "_inputs", "args", "settings", "rules", "on_arrays", "index")
+    __slots__ = ("_value", "_op", "_inputs", "args", "settings", "rules", "may_broadcast", "index")
 
-    _data: Array  # 6
+    _value: Array  # 6
     _op: Op | None  # mul
     _inputs: tuple[Any, ...]  # (x, 3)
     args: tuple[Any, ...]  # (6, 2, 3): the output and the inputs' values, kept in case x.data changes
     settings: Settings  # {}: the op's keywords, such as an axis
     rules: Sequence[tuple[int, Rule]]  # [(0, the rule g * b)]: only the input at position 0 gets a gradient
-    on_arrays: bool  # False: these are single numbers, so nothing can have been broadcast
+    may_broadcast: bool  # False: an op on single numbers has no broadcasting to undo
     index: int  # from the clock, so a result's index is larger than those of its inputs
 
     @property

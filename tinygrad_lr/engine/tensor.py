@@ -17,17 +17,18 @@ from .node import Node, grad_lock
 from .observer import mode
 from .op import Array, Op, Rule, Settings
 from .precision import FLOAT32, FLOAT64, as_array
-from .read_only import read_only
+from .read_only import read_only, refuse_to_edit
 
 
 def compute(op: Op, given: tuple[Any, ...], settings: Settings) -> Node:
     """Run an op on its inputs' values, and return a node that records how."""
+    # 1. Gather the inputs' values, and the rule for each input that has a gradient.
     inputs, values, rules = [*given], [*given], []
     dtype, is_mixed = None, False
     for position, rule in enumerate(op.rules(len(given))):
         x = given[position]
         if isinstance(x, Node):
-            value = values[position] = snapshot(x) if x._data is x._exposed else x._data
+            value = values[position] = snapshot(x) if x._value is x._exposed else x._value
             if rule and x.requires_grad:
                 rules.append((position, partial(rule, **settings) if settings else rule))
         elif type(x) is float or type(x) is int:
@@ -37,17 +38,19 @@ def compute(op: Op, given: tuple[Any, ...], settings: Settings) -> Node:
         if rule and value.dtype is not dtype:
             dtype, is_mixed = value.dtype, dtype is not None
 
+    # 2. Run the op. If float32 meets another type, first cast the inputs to one of the two.
     if is_mixed and (cast := _in_one_precision(op, inputs)):
         return op(*cast, **settings)  # type: ignore[no-any-return]
     out = op.forward(*values, **settings)
     if not op.builtin:  # a user's function may return a Python number, or integers
         out = as_array(out, gradient=bool(rules))
 
+    # 3. Record it. `out[()]` turns an array with no axes into a NumPy number.
     node = Tensor.wrap(out) if out.ndim else _kind(out, inputs, rules).wrap(out[()])
     if op.view and isinstance(node, Tensor):
         node._is_view = True
     if rules and mode.grad_enabled:
-        node._op, node._inputs, node.args = op, tuple(inputs), (node._data, *values)
+        node._op, node._inputs, node.args = op, tuple(inputs), (node._value, *values)
         node.rules, node.settings, node.requires_grad = rules, settings, True
     return node
 
@@ -56,7 +59,7 @@ def snapshot(x: Any) -> Array:
     """An input's value, in an array that will never change."""
     if not isinstance(x, Node):
         return as_array(x)[()]
-    return x._data.copy() if x._data is x._exposed else x._data
+    return x._value.copy() if x._value is x._exposed else x._value
 
 
 def _kind(number: Array, inputs: list[Any], rules: list[tuple[int, Rule]]) -> type[Node]:
@@ -73,7 +76,8 @@ def _kind(number: Array, inputs: list[Any], rules: list[tuple[int, Rule]]) -> ty
 def _in_one_precision(op: Op, inputs: list[Any]) -> list[Any] | None:
     """The inputs, cast to one type where float32 meets another, or None if none needs it.
 
-    Tensors with a gradient decide, then Values with one. Among constants alone, float32 stays.
+    A float32 Tensor stays float32 when it meets a constant or a Value, and widens to float64 only
+    for another Tensor with a gradient.
     Indices and masks, which have no rule, are left as they are.
     """
     rules, nodes = op.rules(len(inputs)), [x for x in inputs if isinstance(x, Node)]
@@ -119,7 +123,7 @@ class Tensor(Node):
         requires_grad: bool = True,
         dtype: DTypeLike | None = None,
     ) -> None:
-        numbers = data._data if isinstance(data, Node) and not data.requires_grad else data
+        numbers = data._value if isinstance(data, Node) and not data.requires_grad else data
         self._make_leaf(as_array(numbers, dtype, requires_grad), label, requires_grad)
         self._exposed, self._exposed_grad, self._is_view = None, None, False
         mode.observer.created(self, data)
@@ -138,20 +142,23 @@ class Tensor(Node):
         if self._op or (self._is_view and not self.requires_grad):
             return read_only(values)
         if values is not self._exposed:
-            values = self._data = self._exposed = np.array(values, order="C")
+            values = self._value = self._exposed = np.array(values, order="C")
         return values
 
     @data.setter
     def data(self, data: ArrayLike) -> None:
-        if data is not self._exposed or data is not self._data:  # `p.data -= step` has already edited it
+        if self._is_view and not self.requires_grad:
+            refuse_to_edit()
+        if data is self._exposed and data is self._value:  # `p.data -= step` has already edited it
+            self._before_change()
+        else:
             self._set_data(data)
 
     @property
     def grad(self) -> Array | None:
         """An array like `.data`, or None before any backward pass. Assign 0 or None to clear it."""
-        mode.observer.bypassed()
         with grad_lock:
-            if self._grad is not None and self._grad is not self._exposed_grad:
+            if self._read_grad() is not None and self._grad is not self._exposed_grad:
                 self._grad = self._exposed_grad = np.array(self._grad, order="C")  # it may have been shared
             return self._grad
 
@@ -179,7 +186,7 @@ class Tensor(Node):
 
     def __repr__(self) -> str:
         text = np.array2string(np.asarray(self._read()), separator=", ", prefix="Tensor(")
-        return self._repr("Tensor", text, *["dtype=float32"] * (self.dtype == FLOAT32))
+        return self._repr("Tensor", f"{text}, dtype=float32" if self.dtype == FLOAT32 else text)
 
 
 def as_node(x: Any) -> Node:

@@ -25,9 +25,8 @@ def walk(
         yield path, x
         if len(path) < depth and (pairs := branches_of(x)):
             around = (*around, id(x))
-            waiting += [((*path, key), inner, around) for key, inner in pairs if id(inner) not in around][
-                ::-1
-            ]
+            inside = [((*path, key), inner, around) for key, inner in pairs if id(inner) not in around]
+            waiting += reversed(inside)
 
 
 def tree_map(f: Callable[[Any], Any], tree: Any) -> Any:
@@ -37,7 +36,10 @@ def tree_map(f: Callable[[Any], Any], tree: Any) -> Any:
     {'w': [1, 2], 'b': 3}
     """
     if isinstance(tree, dict):
-        return {key: tree_map(f, x) for key, x in tree.items()}
+        mapped = tree.copy()  # so that an OrderedDict stays one
+        for key, x in tree.items():
+            mapped[key] = tree_map(f, x)
+        return mapped
     if isinstance(tree, (list, tuple)):
         return getattr(tree, "_make", type(tree))([tree_map(f, x) for x in tree])  # `_make`: a named tuple
     return f(tree)

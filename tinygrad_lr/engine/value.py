@@ -1,7 +1,8 @@
 """`Value` holds one number, and an op on Values makes a new one that records how.
 
-`binary` and `unary` make that record for ordinary arithmetic. Anything else, such as an array as
-the other input, goes to `compute` in tensor.py, which makes the same record by a longer road.
+`unary` and `binary` make that record directly in the usual case: gradients are on, no tool is
+observing, and the inputs are single numbers. Every other case goes to `compute` in tensor.py,
+which makes the same record by a longer road.
 """
 
 from collections.abc import Callable
@@ -21,59 +22,61 @@ from .tensor import compute
 NUMBERS = {int, float, np.float64}
 
 
-def result(op: Op, inputs: tuple[Any, ...], args: tuple[Any, ...], rules: Any) -> "Value":
+def new_value(op: Op, inputs: tuple[Any, ...], args: tuple[Any, ...], rules: Any) -> "Value":
     """A new Value. record.py says what each field holds."""
     node = object.__new__(Value)
-    node._data = args[0]
+    node._value = args[0]
     node._op = op
     node._inputs = inputs
     node.args = args
     node.settings = NO_SETTINGS
     node.rules = rules
-    node.on_arrays = False
+    node.may_broadcast = False
     node.index = next(clock)
     node.requires_grad = True
     node._grad = node.label = node.role = node.note = None
     return node
 
 
-def binary(op: Op) -> Callable[[Any, Any], Any]:
-    """The function that computes `op(a, b)`, where a or b is a Value."""
-    forward, (rule_for_a, rule_for_b) = op.forward, enumerate(op.rules(2))
-    both, only_a, only_b = [rule_for_a, rule_for_b], [rule_for_a], [rule_for_b]
+def unary(op: Op) -> Callable[[Any], Any]:
+    """The function that computes `op(a)`, where a is a Value."""
+    rules = [(0, op.rules(1)[0])]
 
-    def method(a: Any, b: Any) -> Any:
+    def apply_to_one(a: Any) -> Any:
+        observer = mode.observer
+        if observer is NOBODY and mode.grad_enabled and a.requires_grad:
+            return new_value(op, (a,), (op.forward(a._value), a._value), rules)
+        return observer.apply(compute, op, (a,), NO_SETTINGS)
+
+    return apply_to_one
+
+
+def binary(op: Op) -> Callable[[Any, Any], Any]:
+    """The function that computes `op(a, b)`, where a or b is a Value. A plain number gets no rule."""
+    forward = op.forward
+    rule_for_a, rule_for_b = op.rules(2)
+    only_a, only_b = [(0, rule_for_a)], [(1, rule_for_b)]
+    both = only_a + only_b
+
+    def apply_to_two(a: Any, b: Any) -> Any:
         observer = mode.observer
         if observer is NOBODY and mode.grad_enabled:
             if type(a) is Value and a.requires_grad:
                 if type(b) is Value and b.requires_grad:
-                    return result(op, (a, b), (forward(a._data, b._data), a._data, b._data), both)
+                    return new_value(op, (a, b), (forward(a._value, b._value), a._value, b._value), both)
                 if type(b) in NUMBERS:
-                    return result(op, (a, b), (forward(a._data, b), a._data, b), only_a)
+                    return new_value(op, (a, b), (forward(a._value, b), a._value, b), only_a)
             elif type(a) in NUMBERS and b.requires_grad:
-                return result(op, (a, b), (forward(a, b._data), a, b._data), only_b)
+                return new_value(op, (a, b), (forward(a, b._value), a, b._value), only_b)
         return observer.apply(compute, op, (a, b), NO_SETTINGS)
 
-    return method
-
-
-def unary(op: Op) -> Callable[[Any], Any]:
-    """The function that computes `op(a)`, where a is a Value."""
-    rules = list(enumerate(op.rules(1)))
-
-    def method(a: Any) -> Any:
-        observer = mode.observer
-        if observer is NOBODY and mode.grad_enabled and a.requires_grad:
-            return result(op, (a,), (op.forward(a._data), a._data), rules)
-        return observer.apply(compute, op, (a,), NO_SETTINGS)
-
-    return method
+    return apply_to_two
 
 
 def _operators(op: Op) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
     """The methods for `value + other` and for `other + value`."""
-    method = binary(op)
-    return method, lambda b, a: method(a, b)
+    apply = binary(op)
+    return apply, lambda b, a: apply(a, b)
 
 
 # Each public function of one number, such as exp and log.
@@ -118,26 +121,26 @@ class Value(Node):
 
     @data.setter
     def data(self, data: ArrayLike) -> None:
-        self._refuse_to_change_a_result()
-        self._data = _number(data)
+        self._before_change()
+        self._value = _number(data)
 
     @property
     def grad(self) -> float:
         """The gradient, or 0.0 before any backward pass. Assign 0 or None to clear it."""
-        mode.observer.bypassed()
-        return 0.0 if self._grad is None else float(self._grad)
+        grad = self._read_grad()
+        return 0.0 if grad is None else float(grad)
 
     @grad.setter
     def grad(self, grad: ArrayLike | None) -> None:
         self._set_grad(grad)
 
     def __repr__(self) -> str:
-        return self._repr("Value", f"data={self.data}", f"grad={self.grad}")
+        return self._repr("Value", f"data={self.data}", f"grad={0.0 if self._grad is None else self._grad}")
 
 
 def _number(data: Any) -> Any:
     if not isinstance(data, float):
-        data = as_array(data._data if isinstance(data, Node) and not data.requires_grad else data)
+        data = as_array(data._value if isinstance(data, Node) and not data.requires_grad else data)
         if data.ndim:
             raise ValueError(f"a Value holds one number, not shape {data.shape}: use a Tensor")
     return np.float64(data)

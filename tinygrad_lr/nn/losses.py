@@ -100,5 +100,7 @@ def mse_loss(prediction: ArrayLike, y: ArrayLike) -> Any:
     """
     prediction, y = _paired(prediction, y)
     on_values(check_finite, y)
+    if prediction.dtype.kind != "f":  # a difference of unsigned integers would wrap
+        prediction = prediction.astype(float)
     squares = (prediction - y) ** 2
     return squares.mean() if squares.ndim else squares

@@ -51,7 +51,13 @@ def _members(x: Any) -> Branches:
         raise TypeError("a set has no order, so the layers in it could not be saved: keep them in a list")
     else:
         return None
-    return [(key, member) for key, member in pairs if type(member) not in (int, float, str, bool)]
+    return [(key, _unwrapped(member)) for key, member in pairs if type(member) not in (int, float, str, bool)]
+
+
+def _unwrapped(x: Any) -> Any:
+    """A compiled layer counts as the layer itself."""
+    inner = vars(x).get("__wrapped__") if callable(x) and hasattr(x, "__dict__") else None
+    return inner if isinstance(inner, Holder) else x
 
 
 def _holds_weights(x: Any) -> bool:

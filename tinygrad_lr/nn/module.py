@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..engine.backward import youngest_first
 from ..engine.node import Node, clear_grads
 from ..engine.observer import mode
 from ..engine.op import Array
@@ -44,30 +45,29 @@ class Module(Holder):
                 for name, member in vars(self).items():
                     for x in items(member):
                         if isinstance(x, Node) and x.op:
-                            self._refuse_result(name, x)
+                            self._refuse_to_lose(name, x)
                 self._leaves()
 
             cls.__init__ = checked  # type: ignore[assignment, method-assign]
 
     def __setattr__(self, name: str, new: Any) -> None:
         """A parameter may give way to another leaf, or to None. Anything else would end its training."""
-        old = vars(self).get(name)
-        if isinstance(old, Node) and old.role and old.requires_grad and new is not old and new is not None:
-            if not isinstance(new, Node) or not (new.requires_grad or mode.grad_enabled):
-                raise TypeError(
-                    f"{type(self).__name__}.{name} is a parameter, and would become a constant: "
-                    f"to change its values, assign to .{name}.data"
-                )
-            if new.op and not running.variables:
-                self._refuse_result(name, new)
-        if isinstance(new, Node) and new.requires_grad and not new.op:
+        old, is_leaf = vars(self).get(name), isinstance(new, Node) and not new.op
+        replaces_a_parameter = isinstance(old, Node) and old.role and old.requires_grad and new is not None
+        # Under no_grad, `self.w = self.w * 0.1` gives a constant, which is not meant to freeze it.
+        if replaces_a_parameter and not (is_leaf and (new.requires_grad or mode.grad_enabled)):
+            self._refuse_to_lose(name, new)
+        if is_leaf and (new.requires_grad or replaces_a_parameter):
             new.role = new.role or "parameter"
         super().__setattr__(name, new)
 
-    def _refuse_result(self, name: str, result: Node) -> None:
+    def _refuse_to_lose(self, name: str, x: Any) -> None:
+        if running.variables:  # a function that is being differentiated may swap its argument in
+            return
+        what = f"the result of {x.op.name}" if isinstance(x, Node) and x.op else "a constant"
         raise ValueError(
-            f"{type(self).__name__}.{name} holds the result of {result.op and result.op.name}, not a "
-            "parameter: do the arithmetic first, as in Tensor(a * 0.1), or on .data, or in forward"
+            f"{type(self).__name__}.{name} holds {what}, not a parameter. Do the arithmetic first, as in "
+            "Tensor(a * 0.1), or on .data. For state that is not trained, start with requires_grad=False"
         )
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -89,14 +89,17 @@ class Module(Holder):
                 yield name_of(path), x
 
     def _leaves(self) -> dict[str, Node]:
+        """Every leaf, by name. A name that held a parameter last time must not have lost it."""
         leaves = {}
         for path, x in all_members(self):
+            if isinstance(x, Node) and not x.op and (x.requires_grad or x.role):
+                x.role = x.role or "parameter"
+            elif isinstance(x, (Node, np.ndarray)) and name_of(path) in self._parameter_names:
+                self._refuse_to_lose(name_of(path), x)
             if isinstance(x, Node) and not x.op:
                 leaves[name_of(path)] = x
-                x.role = x.role or "parameter"
-            elif isinstance(x, Node) and name_of(path) in self._parameter_names and not running.variables:
-                self._refuse_result(name_of(path), x)
-        vars(self)["_parameter_names"] = frozenset(name for name, x in leaves.items() if x.requires_grad)
+        if not running.variables:
+            vars(self)["_parameter_names"] = frozenset(name for name, x in leaves.items() if x.requires_grad)
         return leaves
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
@@ -105,7 +108,15 @@ class Module(Holder):
 
     def named_parameters(self) -> list[tuple[str, Node]]:
         """Each leaf that has a gradient. A shared one is listed once, under its first name."""
-        return _once([(name, leaf) for name, leaf in self._leaves().items() if leaf.requires_grad])
+        leaves = self._leaves()
+        for path, x in all_members(self):  # a stored result that no parameter went into was meant to be one
+            if (
+                isinstance(x, Node)
+                and x.op
+                and not any(y.role or y._grad is not None for y in youngest_first(x))
+            ):
+                self._refuse_to_lose(name_of(path), x)
+        return _once([(name, leaf) for name, leaf in leaves.items() if leaf.requires_grad])
 
     def parameters(self) -> list[Node]:
         """What to hand an optimizer."""

@@ -125,11 +125,11 @@ class _Descent:
         clear_grads(self.leaves)
 
     def _weights(self) -> list[Array]:
-        return [p._data for p in self.optimizer.params]  # no copy: a step makes new arrays
+        return [p._value for p in self.optimizer.params]  # no copy: a step makes new arrays
 
     def _restore(self, weights: list[Array]) -> None:
         for p, array in zip(self.optimizer.params, weights, strict=True):
-            p._data = array
+            p._value = array
 
     def step(self, X: Node, y: Node) -> float:
         self.steps += 1

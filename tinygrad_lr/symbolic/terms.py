@@ -50,7 +50,7 @@ class Tape(Observer):
 
     def unknown(self, node: Node) -> Term:
         """Declare that a node stands for any value of its shape."""
-        return self.terms.setdefault(node.index, Term(node._data))
+        return self.terms.setdefault(node.index, Term(node._value))
 
     def term(self, x: Any) -> Term:
         return (self.terms.get(x.index) if isinstance(x, Node) else None) or self.literal(unwrap(x))
@@ -64,13 +64,13 @@ class Tape(Observer):
     def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
         result = compute(op, inputs, settings)
         if result.index not in self.terms:  # it is, if the op had to cast its inputs and call itself again
-            self.terms[result.index] = self.add(op, [self.term(x) for x in inputs], settings, result._data)
+            self.terms[result.index] = self.add(op, [self.term(x) for x in inputs], settings, result._value)
         return result
 
     def created(self, leaf: Any, data: Any) -> None:
         if isinstance(data, Node):
             self.terms[leaf.index] = self.add(
-                ops.astype, [self.term(data)], {"dtype": leaf.dtype}, leaf._data
+                ops.astype, [self.term(data)], {"dtype": leaf.dtype}, leaf._value
             )
 
     def bypassed(self) -> None:
@@ -98,6 +98,10 @@ class Tape(Observer):
 
         if op in (ops.identity, ops.detach, ops.astype, ops.reshape, ops.broadcast_to):
             return args[0] if same_form(args[0]) else None
+        if op is ops.bitwise_and and value.dtype == bool and args[0].uniform and same_form(args[1]):
+            return args[1]
+        if op is ops.where and args[1].op is op and args[1].args[0] is args[0] and same_form(args[1]):
+            return args[1] if args[2].uniform == 0 == args[1].args[2].uniform else None
         if op is ops.neg and args[0].op is ops.neg:
             return args[0].args[0]
         if op is ops.transpose and args[0].op is op and args[0].settings == term.settings == {"axes": (1, 0)}:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.node import Node
-from ..engine.observer import mode
+from ..engine.observer import NOBODY, mode, observing
 from ..engine.op import Array
 from ..engine.tensor import Tensor, as_node
 from ..engine.tree import items, refill
@@ -47,14 +47,14 @@ def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = RTOL, atol:
         for x in items(args)
     ]
     current: Callable[[], Any] = partial(f, *refill(args, nodes))
-    with mode.using(grad_enabled=True), _in_float64(nodes):
+    with observing(NOBODY), mode.using(grad_enabled=True), _in_float64(nodes):
         for level in range(1, order + 1):
             scalar = partial(_weighted, current)
             current = partial(_gradient, scalar, nodes, as_graph=True)  # the next order checks this
             for name, node, analytic in zip(names, nodes, _gradient(scalar, nodes, False), strict=True):
                 for entry in np.ndindex(node.shape):
                     height = partial(_height, scalar, node)
-                    _, fault = compare(float(analytic._data[entry]), height, node._data, entry, rtol, atol)
+                    _, fault = compare(float(analytic._value[entry]), height, node._value, entry, rtol, atol)
                     if fault:
                         which = f", derivative of order {level}" if level > 1 else ""
                         raise AssertionError(f"{name}, index {entry}{which}: {fault}")
@@ -67,11 +67,11 @@ def _in_float64(nodes: list[Node]) -> Iterator[None]:
     before = [(node, node._read(), node.requires_grad) for node in nodes]
     try:
         for node, values, _ in before:
-            node._data, node.requires_grad = values.astype(float), True
+            node._value, node.requires_grad = values.astype(float), True
         yield
     finally:
         for node, values, requires_grad in before:
-            node._data, node.requires_grad = values, requires_grad
+            node._value, node.requires_grad = values, requires_grad
 
 
 def _weighted(f: Callable[[], Any]) -> Node:
@@ -89,11 +89,11 @@ def _gradient(f: Callable[[], Node], nodes: list[Node], as_graph: bool) -> list[
 
 def _height(f: Callable[[], Node], node: Node, values: Array) -> Any:
     """What f gives while the node holds these values."""
-    before, node._data = node._data, values[()]
+    before, node._value = node._value, values[()]
     try:
         return f().item()
     finally:
-        node._data = before
+        node._value = before
 
 
 def compare(

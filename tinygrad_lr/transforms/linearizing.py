@@ -47,7 +47,7 @@ def variable(x: Any) -> Node:
     node: Node = ops.identity(x)
     node.label = x.label
     if x not in running.variables:
-        x.role = "argument"
+        x.role = "about to step"
     return node
 
 
@@ -173,6 +173,6 @@ def gradient_nodes(nodes: list[Node], seed: Node, careful: bool = True) -> dict[
 
 def _as_it_was(x: Any, value: Array) -> Any:
     """An op's input, holding the value that the op saw, even if its `.data` has changed since."""
-    if not isinstance(x, Node) or x._data is value or np.array_equal(x._data, value, equal_nan=True):
+    if not isinstance(x, Node) or x._value is value or np.array_equal(x._value, value, equal_nan=True):
         return x
     return ops.builtin("identity", lambda now: value, ops.identity.vjps)(x)

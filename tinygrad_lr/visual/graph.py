@@ -56,7 +56,7 @@ class Graph:
             raise TypeError(f"expected a Value or Tensor, such as the loss, but got a {type(root).__name__}")
         mode.observer.bypassed()
         self.root = root
-        self.values = {root: root.args[0] if root.op else root._data}  # as the forward pass saw them
+        self.values = {root: root.args[0] if root.op else root._value}  # as the forward pass saw them
         self.inputs: dict[Node, Sequence[Any]] = {}  # nodes, and plain numbers
         self.with_gradient = youngest_first(root)
         arrays: dict[Any, Node] = {}
