@@ -24,6 +24,7 @@ from .recorder import Recorder, is_finished
 from .steps import Recording
 from .translation import WholeCall
 
+ARRAYS = (Node, np.ndarray)
 MOST_KEPT = 16  # forms of the arguments, and recordings for each form
 
 
@@ -97,12 +98,19 @@ class Compiled:
             self.busy.release()
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        form = (mode.grad_enabled, *kwargs, *map(_shape, args), *map(_shape, kwargs.values()))
+        arguments = (*args, *kwargs.values()) if kwargs else args
+        form = (
+            mode.grad_enabled,
+            *kwargs,
+            *[x.shape if isinstance(x, ARRAYS) else type(x) for x in arguments],
+        )
         follower, patience = self.followers.get(form) or (None, self.new_forms)
         if patience.is_resting():
             return _plain(self.f(*args, **kwargs))
-        self.new_forms.note(wasted=not follower)
+        if self.new_forms.debt or not follower:
+            self.new_forms.note(wasted=not follower)
         if follower and follower.recordings:
+            follower.begin(arguments)
             return self._follow(follower, patience, args, kwargs)
         if follower:
             patience.note(wasted=True)
@@ -115,7 +123,6 @@ class Compiled:
         return _plain(returned)
 
     def _follow(self, follower: Follower, patience: Patience, args: Any, kwargs: Any) -> Any:
-        follower.begin([*args, *kwargs.values()])
         try:
             returned = _call_observed(follower, self.f, args, kwargs)
             follower.compute_result(returned)
@@ -129,7 +136,8 @@ class Compiled:
             follower.abandon()
             self.followers = {form: x for form, x in self.followers.items() if x[0] is not follower}
             raise
-        patience.note(follower.wasted)
+        if follower.wasted or patience.debt:
+            patience.note(follower.wasted)
         return returned
 
     def _learn(self, follower: Follower, recorder: Recorder, returned: Any) -> None:
@@ -195,10 +203,6 @@ def _call_on_stand_ins(recorder: Recorder, f: Function, args: list[Any], kwargs:
     return returned
 
 
-def _shape(x: Any) -> Any:
-    return x._value.shape if isinstance(x, Node) else x.shape if type(x) is np.ndarray else type(x)
-
-
 def _keep(cache: dict[Any, Any], key: Any, value: Any) -> None:
     cache[key] = value
     if len(cache) > MOST_KEPT:
@@ -207,11 +211,11 @@ def _keep(cache: dict[Any, Any], key: Any, value: Any) -> None:
 
 def _plain(returned: Any) -> Any:
     """What the function returned, with plain values for the nodes that have nothing left to differentiate."""
+    if isinstance(returned, Placeholder) and mode.observer is NOBODY:
+        return to_array(returned)
     if isinstance(returned, (list, tuple, dict)):
         has_any = any(isinstance(x, (Node, Watched)) for x in items(returned))
         return tree_map(_plain, returned) if has_any else returned
-    if isinstance(returned, Placeholder) and mode.observer is NOBODY:
-        return to_array(returned)
     if isinstance(returned, Node) and is_finished(returned):
         return mode.observer.call(to_array, returned)
     return real(returned)

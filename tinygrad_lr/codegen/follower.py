@@ -46,7 +46,7 @@ class Follower(Observer):
             if step.form and step.expected is NOTHING:
                 step.expected = new_placeholder(step, self)
 
-    def begin(self, arguments: list[Any]) -> None:
+    def begin(self, arguments: Sequence[Any]) -> None:
         self.recording, self.arguments = self.recordings[0], arguments
         self.steps, self.position = self.recording.steps, 0
         self.start = next(clock)
@@ -61,9 +61,17 @@ class Follower(Observer):
 
     def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
         step = self.steps[self.position]
-        if self._matches(step, op, inputs, settings):  # as it nearly always does
-            self.position += 1
-            return step.expected
+        if step.function is op and not settings and len(inputs) == 2:
+            # `_matches`, written out for arithmetic, of which a net of Values has tens of thousands of steps.
+            (a, b), (first, second) = inputs, step.sources
+            if (
+                (a is first.expected or self._is_input(first, a))
+                and (b is second.expected or self._is_input(second, b))
+                and step.grad_enabled is mode.grad_enabled
+            ):
+                self.position += 1
+                return step.expected
+            self._forget_inputs(step)
         if steps.is_slicing(op) and not self.recorder and not any(map(_is_in_graph, inputs)):
             return compute(op, inputs, settings)
         if found := self._advance(op, inputs, settings):
@@ -118,41 +126,50 @@ class Follower(Observer):
             return False
         if len(sources) != len(inputs) or step.settings != settings:
             return False
-        at = 0
-        for x in inputs:
+        for at, x in enumerate(inputs):
             if x is not sources[at].expected and not self._is_input(sources[at], x):
-                for source in step.new_inputs:
-                    self.given.pop(source, None)
+                self._forget_inputs(step)
                 return False
-            at += 1  # noqa: SIM113, as this loop runs for every op and enumerate is slower
         return True
+
+    def _forget_inputs(self, step: Step) -> None:
+        for source in step.new_inputs:
+            self.given.pop(source, None)
 
     def _is_input(self, source: Any, x: Any) -> bool:
         """Can x be this Input? At its first use it must have the same form, and later be the same node."""
         form = source.form
-        if before := self.given.get(source):
-            return x is before[0] and x._value is before[1] and x.requires_grad is form.requires_grad
+        if source in self.given:
+            node, value = self.given[source]
+            return x is node and x._value is value and x.requires_grad is form.requires_grad
         if type(source) is not Input:
             return False
-        if type(x) is not form.kind and (form.kind is not np.ndarray or isinstance(x, Node) or is_number(x)):
-            return False
-        if isinstance(x, Node):
-            if x.requires_grad is not form.requires_grad or x._op:
+        if form.dtype is None:  # a Python number
+            value = x
+            if type(x) is not form.kind:
                 return False
-            value = snapshot(x) if x._value is x._exposed else x._value
         else:
-            value = x if form.dtype is None else snapshot(x)
-        if form.dtype is not None and (value.shape != form.shape or value.dtype != form.dtype):
-            return False
-        if source.count is not None and source.count != np.count_nonzero(value):
-            return False
-        if not source.varies and source.node is None and not same_values(value, source.example):
-            source.varies, source.expected = True, NOTHING
-            if is_number(x) and self.codes and self.rewrites < MOST_REWRITES:
-                self.codes.clear()
-                self.rewrites += 1
+            if type(x) is form.kind is not np.ndarray and x.requires_grad is form.requires_grad and not x._op:
+                value = snapshot(x) if x._value is x._exposed else x._value
+            elif form.kind is np.ndarray and not isinstance(x, Node) and not is_number(x):
+                value = snapshot(x)
+            else:
+                return False
+            if value.shape != form.shape or (value.dtype is not form.dtype and value.dtype != form.dtype):
+                return False
+            if source.count is not None and source.count != np.count_nonzero(value):
+                return False
+        if source.node is None and not source.varies and not same_values(value, source.example):
+            self._has_varied(source)
         self.given[source] = x, value
         return True
+
+    def _has_varied(self, source: Input) -> None:
+        """A number that was written into the code has to become an argument of it."""
+        source.varies, source.expected = True, NOTHING
+        if is_number(source.example) and self.codes and self.rewrites < MOST_REWRITES:
+            self.codes.clear()
+            self.rewrites += 1
 
     # Computing
 

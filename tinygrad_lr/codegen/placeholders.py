@@ -4,7 +4,6 @@ Asking for the value runs the code for the steps so far. Anything else that need
 as drawing the graph, makes the follower catch up, which turns each placeholder into the real thing.
 """
 
-import math
 import sys
 from collections.abc import Iterable
 from operator import attrgetter
@@ -65,8 +64,8 @@ class Placeholder(Node):
         return self.__reduce__()
 
     shape = property(attrgetter("step.form.shape"))
-    ndim = property(lambda self: len(self.step.form.shape))
-    size = property(lambda self: math.prod(self.step.form.shape))
+    ndim = property(attrgetter("step.form.ndim"))
+    size = property(attrgetter("step.form.size"))
     dtype = property(attrgetter("step.form.dtype"))
 
 

@@ -1,7 +1,7 @@
 """Running a function as usual, and writing down its steps."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -50,11 +50,13 @@ class Recorder(Observer):
         self.arguments = list(zip(names, [argument for _, argument in taken], strict=True))
         return given[: len(args)], dict(zip(kwargs, given[len(args) :], strict=True))
 
-    def resume(self, recording: Recording, arguments: list[Any], given: Given, made: dict[Step, Any]) -> None:
+    def resume(
+        self, recording: Recording, arguments: Sequence[Any], given: Given, made: dict[Step, Any]
+    ) -> None:
         """Carry on from the middle of a recording, whose steps so far have `made` these results."""
         self.script = recording.script[: recording.script.index([*made][-1]) + 1] if made else []
         self.arguments = recording.arguments
-        self.origins.find(arguments, [argument for _, argument in self.arguments])
+        self.origins.find([*arguments], [argument for _, argument in self.arguments])
         self.inputs = [x for x, _ in given.values()]
         self.known = {x: (step, value) for step, (x, value) in given.items() if isinstance(x, Node)}
         self.known |= {x: (step, x._value) for step, x in made.items() if step.form}

@@ -14,8 +14,10 @@ import numpy as np
 
 from ..engine import kernels, ops
 from ..engine.op import Op, Settings
+from ..engine.precision import LONG_SUM
+from ..nn import fused
 from ..symbolic.names import Unique
-from ..symbolic.notation import Notation, Text, number
+from ..symbolic.notation import ATOM, Notation, Text, number
 from ..symbolic.terms import Term
 
 MOST_ENTRIES = 12  # a larger constant array is passed in, not written out
@@ -50,6 +52,7 @@ class NumPyNotation(Notation):
         self.definitions: dict[str, str] = {}  # what goes above the function
         self.extras: dict[str, Any] = {}  # objects that source cannot spell, passed as last arguments
         self.users_ops: dict[str, Any] = {}  # called by name
+        self.constants: dict[str, Any] = {}  # written out above the function
         self.spelled: dict[int, str] = {}
 
     def identifier(self, wanted: str) -> str:
@@ -98,6 +101,21 @@ class NumPyNotation(Notation):
             return f"np.{value.dtype.name}({self.setting(value.item())})"
         return self.extra(value, "rng" if isinstance(value, np.random.Generator) else "setting")
 
+    def quickly(self, term: Term, args: Sequence[Text]) -> Text | None:
+        """A spelling that is harder to read and takes NumPy less time, for the commonest steps of a net."""
+        if not all(len(x.shape) in (1, 2) and x.value.dtype.kind == "f" for x in term.args):
+            return None
+        if term.op is ops.matmul:
+            return Text(f"{args[0].within(ATOM)}.dot({args[1].text})")
+        if term.op is fused.linear:
+            return Text(f"{self.function(term.op)}({', '.join(arg.text for arg in args)})")
+        if term.op is ops.sum and term.settings == {"axis": (0,), "keepdims": False}:
+            ones = Term(np.ones(term.args[0].shape[0], term.value.dtype), literal=True)
+            return (
+                Text(f"{self._array(ones)}.dot({args[0].text})") if 0 < ones.value.size <= LONG_SUM else None
+            )
+        return None
+
     def literal(self, term: Term, user: Term | None) -> Text:
         """A constant, as an input of `user`."""
         value = term.value
@@ -125,6 +143,6 @@ class NumPyNotation(Notation):
             code += f".reshape({value.shape})" * (value.ndim > 1)
         else:
             return self.extra(value, "constant")
-        name = self._once(value, "constant", {})
+        name = self._once(value, "constant", self.constants)
         self.definitions[name] = f"{name} = {code}"
         return name

@@ -31,7 +31,7 @@ class Source:
     """`text` defines a function of the arguments, then the captured terms, then the notation's extras.
 
     It returns `result`, paired with the list of `gradients` if there are any. With `copies`, no two
-    arrays that it returns share memory.
+    arrays that it returns share memory. Unless it is `to_read`, some steps are spelled for speed.
     """
 
     def __init__(
@@ -43,8 +43,10 @@ class Source:
         result: Any,
         gradients: Sequence[Term] = (),
         copies: bool = True,
+        to_read: bool = False,
     ) -> None:
         self.names, self.texts, self.copies = translated.names, dict[Term, Text](), copies
+        self.to_read = to_read
         self.handed_out: set[Term] = set()
         self.has_gradients = bool(gradients)
         self.outputs = {x for x in items(result) if isinstance(x, Term)} | {*gradients}
@@ -115,7 +117,8 @@ class Source:
         for term in steps:
             assert term.op
             args = [self.texts.get(arg) or self.notation.literal(arg, term) for arg in term.args]
-            text = self.texts[term] = self.notation.write(term.op, args, term.settings)
+            quick = None if self.to_read else self.notation.quickly(term, args)
+            text = self.texts[term] = quick or self.notation.write(term.op, args, term.settings)
             if term.op is ops.astype and not term.shape:  # a Python number has no astype
                 text = self.texts[term] = Text(f"{self.notation.setting(term.value.dtype)}({args[0].text})")
             wanted = self._wanted(term) or ("out" if term in self.outputs else None)

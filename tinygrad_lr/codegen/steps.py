@@ -24,12 +24,14 @@ class Form:
     dtype: Any = None
     requires_grad: bool = False
     op: Op | None = None
+    ndim: int = 0
+    size: int = 1
 
 
 def form_of(x: Any, value: Any) -> Form:
     """The form of `x`, a node, an array or a number, which holds `value`."""
     if isinstance(x, Node):
-        return Form(type(x), value.shape, value.dtype, x.requires_grad, x._op)
+        return Form(type(x), value.shape, value.dtype, x.requires_grad, x._op, value.ndim, value.size)
     return Form(type(x)) if is_number(x) else Form(np.ndarray, value.shape, value.dtype)
 
 

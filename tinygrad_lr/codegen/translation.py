@@ -233,16 +233,22 @@ class WholeCall(Translation):
         grads = self.backward_passes[step]
         return {node: self.tape.term(grads[leaf]) for node, leaf in self.leaves.items() if leaf in grads}
 
-    def source(self, extra: Sequence[Term] = ()) -> Source:
+    def source(self, extra: Sequence[Term] = (), to_read: bool = False) -> Source:
         """Its function returns the result, paired with a list of gradients if there are any."""
         gradients = [g for step in self.backward_passes for g in self.stored_gradients(step).values()]
         return Source(
-            self, self.recording.name, self.arguments, self.captured, self.result, [*gradients, *extra]
+            self,
+            self.recording.name,
+            self.arguments,
+            self.captured,
+            self.result,
+            [*gradients, *extra],
+            to_read=to_read,
         )
 
     def text(self) -> str:
         """The source, under a comment if it may hold for the recorded arguments alone."""
-        source = self.source()
+        source = self.source(to_read=True)
         is_followed = all(
             isinstance(x, Term) and source.uses[x] for x in items([x for _, x in self.arguments])
         )

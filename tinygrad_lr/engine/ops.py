@@ -55,24 +55,29 @@ def _pow_exponent(g: Array, out: Array, a: Array, b: Array) -> Any:
     return g * out * np.log(nonzero(a))
 
 
+def _product(a: Array, b: Array) -> Any:
+    """`a @ b`. Up to two axes `dot` is the same, and on small arrays it takes half the time."""
+    return a.dot(b) if getattr(a, "ndim", 0) in (1, 2) and getattr(b, "ndim", 0) in (1, 2) else a @ b
+
+
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Any:
     if b.ndim == 1:
         return g[..., None] * b if a.ndim > 1 else g * b
     if a.ndim == 1 and b.ndim > 2:
         g = g[..., None, :]  # in a batch, the vector a stands for a matrix of one row
-    return g @ b.mT
+    return _product(g, b.mT)
 
 
 def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Any:
     if a.ndim == 1:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
-        return g @ a if a.ndim == 2 else g[..., None, :] @ a
-    return a.mT @ g
+        return g.dot(a) if a.ndim == 2 else g[..., None, :] @ a
+    return _product(a.mT, g)
 
 
 pow = elementwise("pow", operator.pow, [_pow_base, _pow_exponent], numpy=np.power)
-matmul = builtin("matmul", operator.matmul, [_matmul_left, _matmul_right], numpy=np.matmul)
+matmul = builtin("matmul", _product, [_matmul_left, _matmul_right], numpy=np.matmul)
 
 # Smooth functions
 

@@ -187,7 +187,7 @@ class MLP(Sequential):
 
 
 def check_indices(indices: Array, n: int) -> None:
-    if indices.size and (indices.min() < 0 or indices.max() >= n):
+    if indices.size and (indices.item(indices.argmin()) < 0 or indices.item(indices.argmax()) >= n):
         raise ValueError(f"expected integers from 0 to {n - 1}, but got {indices.min()} to {indices.max()}")
 
 
