@@ -35,6 +35,9 @@ ROUTES = {
 each_route = pytest.mark.parametrize("gradient", ROUTES.values(), ids=ROUTES)
 X, y = np.array([[1.0], [2.0], [3.0]]), np.array([2, np.nan, 6])
 bad_X, known = np.array([[1.0], [np.nan], [3.0]]), ~np.isnan(y)
+FIRST_CELL = np.arange(6).reshape(3, 2) == 0
+above_1 = tl.Op("above_1", lambda x: np.maximum(x, 1), [lambda g, out, x: np.where(x > 1, g, 0)])
+root = tl.Op("root", np.sqrt, [lambda g, out, x: g / (2 * np.sqrt(x))])
 
 
 def distances(x):
@@ -61,6 +64,10 @@ def distances(x):
             [[-2], [2]],
         ),
         (lambda x: tl.where(known, tl.softmax(x * bad_X)[:, 0], 0).sum(), [0, 0], [1, -1]),
+        (lambda x: tl.softmax(x * bad_X)[FIRST_CELL].sum(), [0, np.log(3)], [3 / 16, -3 / 16]),
+        (lambda x: tl.log_softmax(x * bad_X + np.array([0, -np.inf]))[FIRST_CELL].sum(), [1, 2], [0, 0]),
+        (lambda x: tl.where(known, above_1(x) * y, 0).sum(), [3, 3, 0.1], [2, 0, 0]),
+        (lambda x: tl.where(x > 0, root(x), 0).sum(), [4, 0, -1], [0.25, 0, 0]),
         (lambda x: tl.where(x[0] > 0, (r := tl.sqrt(x))[0], 0) + r[1], [0, 4], [0, 0.25]),
     ],
 )

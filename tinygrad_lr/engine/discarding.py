@@ -5,7 +5,7 @@ infinite, and 0 × inf is nan. But that entry never reached the result, so its g
 follow which entries did reach the result, and let the rules see only those.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from . import ops
 from .backward import R, backpropagate, unbroadcast
-from .op import Array, Operand, Rule
+from .op import Array, Op, Operand, Rule
 from .record import Record
 
 HARMLESS = 0.5  # stands in for a discarded entry, as every op is smooth there
@@ -61,9 +61,9 @@ def ignore_discarded(records: Sequence[Record]) -> None:
                     mask = unbroadcast(mask * 1.0, source._value, record) > 0
                 kept[source] = kept[source] | mask if source in kept else mask
             # An elementwise rule mixes no entries, so it is enough to mask its result.
-            harmless = [] if record.op and record.op.elementwise else [kept[record], *masks]
+            of_args = [] if record.op and record.op.elementwise else [kept[record], *masks]
             record.rules = [
-                (position, partial(_on_kept_entries, rule, masks[position], harmless))
+                (position, partial(_on_kept_entries, rule, masks[position], of_args))
                 for position, rule in record.rules
             ]
 
@@ -73,40 +73,59 @@ def _kept_inputs(record: Record, kept: Array) -> list[Any]:
     assert record.op
     values = record.args[1:]
     if record.op is ops.where:
-        test = (
-            values[0] if getattr(values[0], "dtype", None) == np.dtype(bool) else np.not_equal(values[0], 0)
-        )
+        test = values[0] if _dtype_kind(values[0]) == "b" else np.not_equal(values[0], 0)
         return [None, kept & test, kept & ~test]
     if record.op.elementwise:
         return [kept] * len(values)
-    # A nan spreads to whatever it touches. So we send nan back from the kept entries, through the
-    # op's own rules with harmless values, and see where it arrives.
     rules = record.op.rules(len(values))
-    harmless = [
-        np.full(x.shape, HARMLESS)[()] if rule and _holds_floats(x) else x
-        for x, rule in zip(record.args, [True, *rules], strict=True)
+    return [
+        _reached(record, kept, position, rules) if rule and _dtype_kind(values[position]) == "f" else None
+        for position, rule in enumerate(rules)
     ]
-    marked, masks = ops.where(kept, np.nan, 0.0), list[Any]()
-    for value, rule in zip(values, rules, strict=True):
+
+
+def _reached(record: Record, kept: Array, position: int, rules: Sequence[Any]) -> Any:
+    """A nan spreads to whatever it touches. So we send nan back from the kept entries, and see where it gets."""
+
+    def arrives(g: Array, change: Callable[[Any], Any]) -> Any:
+        pairs = zip(record.args, [True, *rules], strict=True)
+        args = [change(x) if rule and _dtype_kind(x) == "f" else x for x, rule in pairs]
         with np.errstate(all="ignore"):
-            arrived = rule(marked, *harmless, **record.settings) if rule and _holds_floats(value) else None
-        masks.append(None if arrived is None else np.isnan(unbroadcast(arrived, value, record)))
-    return masks
+            share = rules[position](g, *args, **record.settings)
+            return np.isnan(unbroadcast(share, record.args[1 + position], record))
+
+    def harmless(x: Any) -> Any:
+        return np.full(x.shape, HARMLESS)[()]
+
+    def finite(x: Any) -> Any:
+        return ops.where(np.isfinite(x), x, HARMLESS)
+
+    marked = ops.where(kept, np.nan, 0.0)
+    if record.op and record.op.builtin:
+        # In the table, the route that a gradient takes never depends on the values. In `sort` it does.
+        return arrives(marked, harmless if type(record.op) is Op else finite)
+    # So it may in a user's rule, which may also make a nan of its own, even from a gradient of 0.
+    makes_its_own = arrives(np.zeros(marked.shape)[()], finite)
+    return ops.where(makes_its_own, arrives(marked, harmless), arrives(marked, finite))
 
 
-def _on_kept_entries(rule: Rule, mask: Array, masks: list[Any], g: Array, *args: Any) -> Any:
-    """The rule's share where `mask` is true, and 0 elsewhere. It sees each of `args` only within its mask."""
-    if masks:
-        args = tuple(_replace(x, kept, HARMLESS) for x, kept in zip(args, masks, strict=True))
+def _on_kept_entries(rule: Rule, mask: Array, of_args: list[Any], g: Array, out: Array, *inputs: Any) -> Any:
+    """The rule's share where `mask` is true, and 0 elsewhere. It sees no discarded nan, which would spread."""
+    if of_args:
+        out = out if _is_all(of_args[0]) else ops.where(of_args[0] | ~np.isnan(out), out, HARMLESS)
+        inputs = tuple(
+            x if _is_all(kept) else ops.where(kept | np.isfinite(x), x, HARMLESS)
+            for x, kept in zip(inputs, of_args[1:], strict=True)
+        )
     with np.errstate(all="ignore"):
-        return _replace(rule(g, *args), mask, 0.0)
+        share = rule(g, out, *inputs)
+    return share if _is_all(mask) else ops.where(mask, share, 0.0)
 
 
-def _replace(x: Any, kept: Array | None, by: float) -> Any:
-    if kept is None or not _holds_floats(x) or (not isinstance(kept, Operand) and kept.all()):
-        return x
-    return ops.where(kept, x, by)
+def _is_all(kept: Array | None) -> bool:
+    """Is it known that no entry is discarded? A mask that is a node may stand for any values."""
+    return kept is None or (not isinstance(kept, Operand) and bool(kept.all()))
 
 
-def _holds_floats(x: Any) -> bool:
-    return hasattr(x, "dtype") and x.dtype.kind == "f"
+def _dtype_kind(x: Any) -> str | None:
+    return x.dtype.kind if hasattr(x, "dtype") else None
