@@ -18,7 +18,7 @@ from tinygrad_lr import nn, optim
 from . import steps
 from .timing import agree, duration, header, race, row
 
-lesson = importlib.import_module("examples.12_transformer")
+lesson = importlib.import_module("examples.16_transformer")
 EPOCHS, BATCH, RATE = 20, 32, 0.003
 X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
 X, X_test = X / 16, X_test / 16

@@ -23,7 +23,7 @@ models = {
 
 _, axes = plt.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
 for ax, (name, model) in zip(axes, models.items(), strict=True):
-    # nn.train is the loop of lesson 5, on shuffled batches of 32 rows.
+    # nn.train steps downhill on shuffled batches of 32 rows. Its step is Adam's, which lesson 10 explains.
     history = nn.train(model, X, y, epochs=60, progress=False, rng=0)
     print(f"{name}: loss {history.loss[-1]:.3f}")
     plots.decision_boundary(model, X, y, ax).set_title(name)

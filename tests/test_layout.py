@@ -11,8 +11,9 @@ import tinygrad_lr
 PACKAGE = Path(tinygrad_lr.__file__).parent
 LEVELS = [
     {"engine", "files", "callers", "__version__"},
-    {"transforms", "optim", "datasets", "formula"},
-    {"anomaly"},
+    {"transforms", "optim", "datasets"},
+    {"anomaly", "arrays"},
+    {"formula"},
     {"nn"},
     {"symbolic"},
     {"visual", "codegen", "plots"},

@@ -61,10 +61,12 @@ def test_gradient_descent_on_a_file_is_that_of_plain_numpy(lesson):
 @pytest.mark.parametrize("path", LESSONS, **by_name)
 def test_each_lesson_runs_draws_its_picture_and_ends_in_an_exercise(path, lesson, capsys):
     number = int(path.name[:2])
-    lesson(number, *["400"] * (number == 12))
+    made = lesson(number, *["400"] * (number == 16))
     assert list(Path("lesson_output").glob(f"{number:02}_*.png"))
     assert path.read_text("utf-8").split("\n\n")[-1].startswith("# Exercise")
-    if number == 12:
+    if number == 14:
+        assert made["accuracy"] >= 0.98
+    if number == 16:
         ours, bigram = re.search(r"transformer (\S+), bigram (\S+)", capsys.readouterr().out).groups()
         assert float(ours) < float(bigram)
 
@@ -104,6 +106,11 @@ def test_each_excerpt_is_in_the_source():
         source = (ROOT / "tinygrad_lr" / name).read_text("utf-8")
         for part in excerpt.split("...\n"):
             assert any(textwrap.indent(part, " " * depth) in source for depth in range(0, 24, 4)), part
+
+
+def test_the_numpy_page_names_every_function():
+    words = set(re.findall(r"\w+", (ROOT / "docs/numpy.md").read_text("utf-8")))
+    assert {function.__name__ for function in tl.arrays.DEFINED} <= words
 
 
 def test_links_lead_somewhere_and_the_reference_names_everything():

@@ -67,3 +67,24 @@ def test_gradients_are_seen_to_vanish():
 def test_three_features_are_refused():
     with pytest.raises(ValueError, match=r"\(4, 3\)"):
         plots.decision_boundary(nn.Neuron(3), np.ones((4, 3)), np.ones(4))
+
+
+def test_the_layers_of_a_sequential_are_numbered_from_one():
+    model = nn.MLP([2, 3, 3, 1], rng=0)
+    model(np.ones((1, 2))).backward()
+    assert [label.get_text() for label in plots.gradient_sizes(model).get_xticklabels()] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("activation", [nn.Tanh, nn.GELU])
+def test_histograms_show_each_activation_and_its_gradient(activation):
+    model, X = nn.MLP([2, 5, 4, 1], activation, rng=0), np.random.default_rng(0).normal(size=(30, 2))
+    first = model[:2](X)
+    loss = model[2:](first).sum()
+    with pytest.raises(ValueError, match="backward"):
+        plots.gradient_histograms(loss)
+    loss.backward()
+    for plot, values in [(plots.activation_histograms, first.data), (plots.gradient_histograms, first.grad)]:
+        outline, _ = plot(loss).patches
+        shares, edges, _ = outline.get_data()
+        assert outline.get_label() == f"layer 1: std {values.std():.2g}"
+        np.testing.assert_allclose(shares, np.histogram(values, edges)[0] / 150)

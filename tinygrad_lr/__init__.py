@@ -10,6 +10,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from . import arrays as arrays
 from .anomaly import AnomalyError, detect_anomaly
 from .engine import ops as _ops
 from .engine.functions import (

@@ -13,12 +13,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .arrays.entrywise import ENTRYWISE
 from .engine import ops
 from .engine.op import Op
 
 LONGEST, DEEPEST = 1000, 50  # characters, and brackets within brackets
 
 FUNCTIONS: dict[str, Op] = {name: op for name, op in ops.FUNCTIONS.items() if op.elementwise}
+FUNCTIONS |= {name: op for name, op in ENTRYWISE.items() if name not in FUNCTIONS and any(op.vjps)}  # type: ignore[arg-type]
 FUNCTIONS |= {"clip": ops.clip, "ln": ops.log, "max": ops.maximum, "min": ops.minimum}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: ops.add, ast.Sub: ops.sub, ast.Mult: ops.mul, ast.Div: ops.div, ast.Pow: ops.pow,

@@ -17,16 +17,19 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from numpy.typing import ArrayLike, NDArray
 
 from .engine import functions, ops
-from .engine.node import unwrap
+from .engine.backward import youngest_first
+from .engine.node import Node, unwrap
 from .engine.observer import no_grad
 from .engine.tensor import Tensor, as_node
 from .files import PathLike, write_atomically
 from .nn import History, Module
+from .nn.fused import normal_cdf
 from .nn.objective import output_kind
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"]
 MARKERS = "o^sDvPX*"
 MOST_FRAMES = 40
+MOST_NAMED = 8  # layers in a legend
 
 
 def _axes(ax: Axes | None, x: str, y: str) -> Axes:
@@ -186,12 +189,69 @@ def gradient_sizes(model: Module, ax: Axes | None = None, label: str | None = No
     ax = _axes(ax, "layer, from input to output", "size of the gradient (RMS)")
     sizes = [math.sqrt(np.mean(np.square(np.concatenate(grads), dtype=float))) for grads in layers.values()]
     ax.semilogy(range(len(sizes)), sizes, marker=MARKERS[len(ax.lines) % len(MARKERS)], label=label)
-    ax.set_xticks(
-        range(len(sizes)), list(layers), rotation=45 * (max(map(len, layers)) > 4), parse_math=False
-    )
+    # A Sequential calls its layers 0, 2, 4, as it counts the activations too. A person says 1, 2, 3.
+    names = [str(i + 1) for i in range(len(layers))] if all(map(str.isdecimal, layers)) else list(layers)
+    ax.set_xticks(range(len(sizes)), names, rotation=45 * (max(map(len, names)) > 4), parse_math=False)
     if label:
         _legend(ax)
     return ax
+
+
+def _activations(loss: Node) -> list[Node]:
+    """The result of each activation that went into the loss, first layer first."""
+    if not isinstance(loss, Node):
+        raise TypeError(f"expected the loss, or the model's output, but got a {type(loss).__name__}")
+    kinds = (ops.relu, ops.tanh, ops.sigmoid)
+    nodes = [x for x in youngest_first(loss) if x.op in kinds or any(y.op is normal_cdf for y in _sources(x))]
+    if not nodes:
+        raise ValueError("this graph has no ReLU, tanh, sigmoid or GELU: was it computed under no_grad()?")
+    return nodes[::-1]
+
+
+def _sources(node: Node) -> list[Node]:
+    return [node.inputs[position] for position, _ in node.rules]
+
+
+def _histograms(layers: list[NDArray[Any]], what: str, ax: Axes | None) -> Axes:
+    """An outline for each layer, on shared bins. On a log scale, no peak hides the rest."""
+    finite = [values[np.isfinite(values)] for values in map(np.ravel, layers)]
+    ax, bins = _axes(ax, what, "share of the entries"), np.histogram_bin_edges(np.concatenate(finite), 41)
+    named = np.linspace(0, len(layers) - 1, MOST_NAMED).round()
+    for i, (values, colour) in enumerate(
+        zip(finite, plt.cm.viridis(np.linspace(0, 0.85, len(layers))), strict=True)
+    ):
+        shares, lost = np.histogram(values, bins)[0] / max(1, layers[i].size), layers[i].size - values.size
+        label = f"layer {i + 1}: " + (f"{lost:,} not finite" if lost else f"std {values.std():.2g}")
+        ax.stairs(shares, bins, color=colour, linewidth=1.5, label=label if i in named else None)
+    ax.set_yscale("log")
+    ax.ticklabel_format(axis="x", scilimits=(-2, 3))
+    _legend(ax, fontsize="small")
+    return ax
+
+
+def activation_histograms(loss: Node, ax: Axes | None = None) -> Axes:
+    """The values that leave each activation. A tanh's that pile up at ±1 are saturated.
+
+    >>> from tinygrad_lr import nn
+    >>> len(activation_histograms(nn.MLP([2, 4, 4, 1])(np.eye(2)).sum()).patches)
+    2
+    """
+    return _histograms([node.to_numpy() for node in _activations(loss)], "activation", ax)
+
+
+def gradient_histograms(loss: Node, ax: Axes | None = None) -> Axes:
+    """The gradients that reach each activation, after `backward()`. Narrow early ones are vanishing.
+
+    >>> from tinygrad_lr import nn
+    >>> loss = nn.MLP([2, 4, 4, 1])(np.eye(2)).sum()
+    >>> loss.backward()
+    >>> len(gradient_histograms(loss).patches)
+    2
+    """
+    grads = [node._grad for node in _activations(loss)]
+    if any(g is None for g in grads):
+        raise ValueError("the activations have no gradients yet: call loss.backward() first")
+    return _histograms([np.asarray(g) for g in grads], "gradient of the activation", ax)
 
 
 def logistic_curve(

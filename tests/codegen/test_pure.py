@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -58,7 +60,7 @@ def test_a_captured_node_is_read_afresh():
     [
         lambda x, w: x if x > 0 else -x,
         lambda x, w: x * float(x),
-        lambda x, w: np.arctan(x),
+        lambda x, w: np.i0(x),
         lambda x, w: max(x, 0),
         lambda x, w: x * w.item(),
         lambda x, w: x * w.data,
@@ -93,7 +95,7 @@ def test_a_users_op_is_compiled(events):
 
 
 def test_a_rule_that_works_on_arrays_alone_still_works():
-    fast = pure(tl.grad(tl.Op("f", lambda x: x, [lambda g, out, x: g * np.arctan(x)])))
+    fast = pure(tl.grad(tl.Op("f", lambda x: x, [lambda g, out, x: g * math.atan(x)])))
     assert [fast(x) for x in (0.0, 1.0, -1.0)] == [0, np.pi / 4, -np.pi / 4]
 
 

@@ -131,7 +131,7 @@ def test_the_source_sends_back_zero_from_discarded_entries():
         assert slope(np.array([4.0, -1])).tolist() == [0.25, 0]
 
 
-@pytest.mark.parametrize("f", [lambda x: x / x.std(), lambda x: tl.Tensor(x).sum().item()])
+@pytest.mark.parametrize("f", [lambda x: x / np.unique(x), lambda x: tl.Tensor(x).sum().item()])
 def test_a_source_that_holds_for_one_call_says_so(f):
     assert source_of(f, np.array([1.0, 2.0])).startswith("# What f did in plain Python")
 

@@ -148,8 +148,8 @@ def test_an_update_in_float64_does_not_widen_a_float32_parameter():
         int,
         math.exp,
         np.asarray,
-        np.arctan,
-        np.sort,
+        np.i0,
+        np.unique,
         np.add.reduce,
         Tensor,
         Value,
@@ -173,8 +173,8 @@ def test_numpy_cannot_write_a_node_into_an_array():
 def test_a_constant_may_leave_but_not_be_edited_from_outside():
     c = Tensor([3.0, 1.0], requires_grad=False)
     np.asarray(c)[0] = 0
-    np.ravel(c)[0] = 0
-    assert np.sort(c).tolist() == [1, 3] and float(c[1]) == 1
+    np.broadcast_arrays(c)[0][0] = 0
+    assert np.unique(c).tolist() == [1, 3] and float(c[1]) == 1
 
 
 @both

@@ -15,7 +15,7 @@ from hypothesis.extra import numpy as hnp
 import tinygrad_lr as tl
 from tinygrad_lr.engine import ops
 from tinygrad_lr.engine.observer import Observer, observing
-from tinygrad_lr.nn import fused
+from tinygrad_lr.nn import fused, recurrent, windows
 
 from ..programs import generators
 
@@ -148,6 +148,12 @@ CASES = {
     ops.log_softmax: normalising(tl.log_softmax),
     fused.logistic_loss: lambda draw: (fused.logistic_loss, [draw(shapes)] * 2),
     fused.log_loss: lambda draw: (lambda p, y: fused.log_loss(0.5 + p / 5, y), [draw(shapes)] * 2),
+    fused.normal_cdf: elementwise(fused.normal_cdf),
+    recurrent.squash: lambda draw: (recurrent.squash, [(2, 4)]),
+    recurrent.remember: lambda draw: (recurrent.remember, [(4, 2), (2,)]),
+    windows.windows: lambda draw: (tl.nn.AvgPool2d(2, draw(st.integers(1, 3)), 1), [(1, 2, 3)]),
+    windows.add_windows: lambda draw: (tl.grad(lambda x: (tl.nn.AvgPool2d(2, 1)(x) ** 3).sum()), [(1, 2, 3)]),
+    windows.window_max: lambda draw: (windows.window_max, [(2, 3)]),
     ops.matmul: matmul,
     ops.transpose: transpose,
     ops.broadcast_to: broadcast_to,
@@ -160,7 +166,10 @@ CASES = {
     fused.linear: linear,
     fused.class_loss: class_loss,
 }
-EVERY_OP = {*ops.TABLE, *(op for op in vars(fused).values() if isinstance(op, tl.Op))}
+EVERY_OP = {
+    *ops.TABLE,
+    *(op for module in (fused, recurrent, windows) for op in vars(module).values() if isinstance(op, tl.Op)),
+}
 WITH_GRADIENT = sorted(
     (op for op in EVERY_OP if callable(op.vjps) or any(op.vjps)), key=lambda op: (op.name, op.discards)
 )
@@ -267,7 +276,7 @@ def test_one_line_in_the_table_adds_an_op_everywhere(tmp_path):
     script = """
 import numpy as np, tinygrad_lr as tl, tinygrad_lr.cli
 for f in (tl.cosh, np.cosh, lambda x: x.cosh()):
-    assert tl.gradcheck(f, 0.5, order=2) and tl.gradcheck(f, np.ones(2))
+    assert f(tl.Value(0.5)).op is tl.cosh and tl.gradcheck(f, 0.5, order=2) and tl.gradcheck(f, np.ones(2))
 fast = tl.compile(tl.grad(tl.cosh))
 assert fast(0.0) == 0 and "np.cosh(x)" in fast.source
 assert tinygrad_lr.cli.main(["explain", "cosh(x)", "x=1"]) == 0

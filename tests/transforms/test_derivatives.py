@@ -164,3 +164,18 @@ def test_an_earlier_result_of_the_argument_is_a_fixed_target():
     w = Value(2.0)
     target = w * 3
     assert tl.grad(lambda p: (p - target) ** 2)(w).data == -8
+
+
+def test_has_aux_hands_back_what_else_the_function_returns():
+    def f(x):
+        return (x**2).sum(), {"double": 2 * x, "name": "f"}
+
+    (value, aux), slope = tl.value_and_grad(f, has_aux=True)(np.array([3.0]))
+    assert (value, slope.tolist(), aux["double"].tolist(), aux["name"]) == (9, [6], [6], "f")
+    assert type(tl.grad(f, has_aux=True)(np.array([3.0]))[1]["double"]) is np.ndarray
+
+
+def test_an_aux_result_stays_in_the_graph_if_it_depends_on_a_captured_node():
+    w = Value(1.0)
+    tl.grad(lambda x: (x, w * x), has_aux=True)(3.0)[1].backward()
+    assert w.grad == 3

@@ -87,7 +87,7 @@ def test_tensor_steps_show_rules_shapes_and_broadcasting():
 
 
 def test_a_users_op_that_mixes_entries_is_not_called_elementwise():
-    running = tl.Op("running", np.cumsum, [lambda g, out, x: np.cumsum(g[::-1])[::-1]])
+    running = tl.Op("running", np.cumsum, [lambda g, out, x: np.add.accumulate(g[::-1])[::-1]])
     text = words(tl.explain(running(Tensor([1, 2, 3], "x")), seed=[1, 1, 1]))
     assert "the rule of running" in text and "x.grad = [3, 2, 1]" in text and "local derivative" not in text
 

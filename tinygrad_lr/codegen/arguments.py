@@ -89,7 +89,8 @@ class WatchedArray(Watched, np.ndarray[Any, Any]):
     sum, mean, var, max, min = map(_method, ["sum", "mean", "var", "max", "min"])
     argmax, dot, astype, clip = map(_method, ["argmax", "dot", "astype", "clip"])
     reshape, flatten, squeeze = map(_method, ["reshape", "flatten", "squeeze"])
-    transpose, swapaxes = map(_method, ["transpose", "swapaxes"])
+    transpose, swapaxes, ravel, copy = map(_method, ["transpose", "swapaxes", "ravel", "copy"])
+    std, prod, cumsum = map(_method, ["std", "prod", "cumsum"])
 
 
 class WatchedFloat(Watched, float):

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays.defining import NumPyOp, full_name
 from ..engine import kernels, ops
 from ..engine.op import Op, Settings
 from ..engine.precision import LONG_SUM
@@ -25,6 +26,8 @@ MOST_ENTRIES = 12  # a larger constant array is passed in, not written out
 
 def _kernel(op: Op) -> Callable[..., Any] | None:
     """The function to copy in above the code, if the op is the package's own and NumPy lacks it."""
+    if isinstance(op, NumPyOp):
+        return None
     function = getattr(kernels, op.name, op.forward)
     return (
         function if op.builtin and inspect.isfunction(function) and function.__name__ != "<lambda>" else None
@@ -45,7 +48,17 @@ def _definition(function: Callable[..., Any], name: str) -> str:
 
 class NumPyNotation(Notation):
     def __init__(self, used: Iterable[Op]) -> None:
-        builtins = ["any", "len", "isinstance", "ValueError", "__debug__"]
+        builtins = [
+            "any",
+            "bool",
+            "divmod",
+            "enumerate",
+            "isinstance",
+            "len",
+            "range",
+            "ValueError",
+            "__debug__",
+        ]
         self.unique = Unique(
             "_", ["np", *keyword.kwlist, *builtins, *(op.name for op in used if _kernel(op))]
         )
@@ -71,6 +84,9 @@ class NumPyNotation(Notation):
         return self._once(value, wanted, self.extras)
 
     def function(self, op: Op) -> str:
+        if isinstance(op, NumPyOp):
+            assert op.numpy
+            return full_name(op.numpy)
         if kernel := _kernel(op):
             self.definitions[op.name] = _definition(kernel, op.name)
             return op.name

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any, Protocol
 
+from ..arrays.defining import NumPyOp
 from ..engine import ops
+from ..engine.op import Op
 from ..engine.tree import items, walk
 from ..symbolic.notation import Text
 from ..symbolic.terms import Tape, Term
@@ -20,6 +22,11 @@ class Translated(Protocol):
     tape: Tape
     names: dict[Term, str]
     gradient_of: dict[Term, Term]
+
+
+def _makes_its_own(op: Op) -> bool:
+    """A user's op, or one of NumPy's other functions, may hand back its input."""
+    return op.builtin and not isinstance(op, NumPyOp)
 
 
 def _picks_by_mask(term: Term) -> bool:
@@ -156,11 +163,11 @@ class Source:
         if not term.shape:
             op = term.op
             is_number = term.literal or (
-                op.builtin and not op.view and op not in GIVE_ARRAYS if op else not self.copies
+                _makes_its_own(op) and not op.view and op not in GIVE_ARRAYS if op else not self.copies
             )
             return text if is_number else f"np.array({text})[()]"
-        while owner.op and owner.op.view:
+        while owner.op and owner.op.view and _makes_its_own(owner.op):
             owner = owner.args[0]
-        is_fresh = owner.op and owner.op.builtin and owner not in self.handed_out
+        is_fresh = owner.op and _makes_its_own(owner.op) and owner not in self.handed_out
         self.handed_out.add(owner)
         return text if is_fresh or not self.copies else f"{text}.copy()"

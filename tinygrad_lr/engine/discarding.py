@@ -85,7 +85,7 @@ def _kept_inputs(record: Record, kept: Array) -> list[Any]:
 
 
 def _reached(record: Record, kept: Array, position: int, rules: Sequence[Any]) -> Any:
-    """A nan spreads to whatever it touches. So we send nan back from the kept entries, and see where it gets."""
+    """A nan spreads to whatever it touches. So send nan back from the kept entries, and see where it gets."""
 
     def arrives(g: Array, change: Callable[[Any], Any]) -> Any:
         pairs = zip(record.args, [True, *rules], strict=True)
@@ -110,7 +110,7 @@ def _reached(record: Record, kept: Array, position: int, rules: Sequence[Any]) -
 
 
 def _on_kept_entries(rule: Rule, mask: Array, of_args: list[Any], g: Array, out: Array, *inputs: Any) -> Any:
-    """The rule's share where `mask` is true, and 0 elsewhere. It sees no discarded nan, which would spread."""
+    """The rule's share where `mask` is true, and 0 elsewhere. It is shown no discarded nan."""
     if of_args:
         out = out if _is_all(of_args[0]) else ops.where(of_args[0] | ~np.isnan(out), out, HARMLESS)
         inputs = tuple(

@@ -46,7 +46,7 @@ def _integers(given: tuple[Any, ...]) -> tuple[int, ...]:
     return tuple(map(operator.index, given))
 
 
-def _names_pytorchs_keywords(function: F) -> F:
+def names_pytorchs_keywords(function: F) -> F:
     """Answer PyTorch's `dim=` and `keepdim=` with the names that they have here."""
 
     @wraps(function)
@@ -68,7 +68,7 @@ def _reduce(op: Op, x: ArrayLike, axis: Axis, **settings: bool) -> Any:
     return op(x, axis=axes, **settings)
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def sum(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The sum over `axis`, or over everything.
 
@@ -78,7 +78,7 @@ def sum(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return _reduce(ops.sum, x, axis, keepdims=bool(keepdims))
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def mean(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The mean over `axis`, or over everything.
 
@@ -88,7 +88,7 @@ def mean(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return _reduce(ops.mean, x, axis, keepdims=bool(keepdims))
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def var(x: ArrayLike, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     """The variance. As in NumPy, and unlike PyTorch, it divides by n unless `ddof` is given.
 
@@ -101,7 +101,7 @@ def var(x: ArrayLike, axis: Axis = None, *, ddof: int = 0, keepdims: bool = Fals
     return sum(deviation**2, axis, keepdims=keepdims) / (n - ddof if n > ddof else 0)
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def max(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The largest entry. Ties share the gradient equally.
 
@@ -111,7 +111,7 @@ def max(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return _reduce(ops.max, x, axis, keepdims=bool(keepdims))
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def min(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The smallest entry. Ties share the gradient equally.
 
@@ -121,7 +121,7 @@ def min(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return _reduce(ops.min, x, axis, keepdims=bool(keepdims))
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def logsumexp(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """`log(sum(exp(x)))`, without overflow.
 
@@ -131,7 +131,7 @@ def logsumexp(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Any
     return _reduce(ops.logsumexp, x, axis, keepdims=bool(keepdims))
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     """`exp(x)`, scaled to sum to 1 along `axis`.
 
@@ -141,7 +141,7 @@ def softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     return _reduce(ops.softmax, x, axis)
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def log_softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     """`log(softmax(x))`, finite even where the softmax has rounded to 0.
 
@@ -151,7 +151,7 @@ def log_softmax(x: ArrayLike, axis: Axis = -1) -> Any:
     return _reduce(ops.log_softmax, x, axis)
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def argmax(x: ArrayLike, axis: int | None = None) -> Any:
     """Where the largest entry is. It has no gradient.
 
@@ -228,12 +228,6 @@ def flatten(x: ArrayLike, *start_dim: int) -> Any:
     return reshape(x, -1)
 
 
-@_names_pytorchs_keywords
-def squeeze(x: ArrayLike, axis: Axis = None) -> Any:
-    """Without its axes of length 1."""
-    return reshape(x, np.broadcast_to(0, np.shape(x)).squeeze(axis).shape)
-
-
 def astype(x: Any, dtype: DTypeLike) -> Any:
     """The same values as another type. With a gradient, that is float32 or float64."""
     if x.requires_grad and np.dtype(dtype) not in (FLOAT32, FLOAT64):
@@ -262,7 +256,7 @@ def _join(op: Op, arrays: Iterable[ArrayLike], axis: int, new_axes: int) -> Any:
     return joined[0] if len(joined) == 1 else concatenate(joined, axis)
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0) -> Any:
     """Join along an axis that the parts have.
 
@@ -274,7 +268,7 @@ def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0) -> Any:
     return _join(ops.concatenate, arrays, axis, new_axes=0)
 
 
-@_names_pytorchs_keywords
+@names_pytorchs_keywords
 def stack(arrays: Iterable[ArrayLike], axis: int = 0) -> Any:
     """Join along a new axis. This is also how `Value`s become a `Tensor`.
 
@@ -287,22 +281,16 @@ def stack(arrays: Iterable[ArrayLike], axis: int = 0) -> Any:
 
 def index(x: ArrayLike, key: Any) -> Any:
     """`x[key]`. Slices and integers are the op's settings, and arrays of indices are its inputs."""
-    arrays, parts = [], []
+    arrays, parts, op = [], [], ops.index
     for part in key if isinstance(key, tuple) else (key,):
-        if isinstance(part, (Operand, list, tuple, range)) or getattr(part, "shape", ()) != ():
+        if isinstance(part, slice):  # an end may be an integer node, and a setting must be plain
+            ends = part.start, part.stop, part.step
+            part = slice(*[None if end is None else operator.index(end) for end in ends])
+        elif isinstance(part, (Operand, list, tuple, range)) or getattr(part, "shape", ()) != ():
             arrays.append(array_or_node(part))
-            part = ops.ARRAY
+            part, op = ops.ARRAY, ops.select if arrays[-1].dtype == bool else op
         parts.append(part)
-    op = ops.select if any(array.dtype == bool for array in arrays) else ops.index
     return op(x, *arrays, key=tuple(parts))
-
-
-def dot(a: ArrayLike, b: ArrayLike) -> Any:
-    """`np.dot`, which up to two axes is `@`."""
-    a, b = array_or_node(a), array_or_node(b)
-    if a.ndim > 2 or b.ndim > 2:
-        raise ValueError(f"np.dot takes at most two axes here, not shapes {a.shape} and {b.shape}: use @")
-    return a @ b if a.ndim and b.ndim else a * b
 
 
 def _where(test: ArrayLike, *branches: ArrayLike) -> Any:
@@ -314,7 +302,7 @@ def _where(test: ArrayLike, *branches: ArrayLike) -> Any:
 # What each of NumPy's functions means when it is given a node.
 FROM_NUMPY: dict[Callable[..., Any], Callable[..., Any]] = {
     **{op.numpy: op for op in ops.TABLE if op.numpy},
-    **{getattr(np, f.__name__): f for f in (sum, mean, var, max, min, argmax, clip, dot)},
+    **{getattr(np, f.__name__): f for f in (sum, mean, var, max, min, argmax, clip)},
     **{getattr(np, f.__name__): f for f in (reshape, transpose, swapaxes, broadcast_to, concatenate, stack)},
     np.where: _where,
     np.amax: max,

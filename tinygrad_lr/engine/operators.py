@@ -53,8 +53,8 @@ class Operators(Record, ops.Methods):
     sum, mean, var, max, min = functions.sum, functions.mean, functions.var, functions.max, functions.min
     logsumexp, softmax, log_softmax = functions.logsumexp, functions.softmax, functions.log_softmax
     reshape, transpose, swapaxes = functions.reshape, functions.transpose, functions.swapaxes
-    broadcast_to, argmax, dot, clip = functions.broadcast_to, functions.argmax, functions.dot, functions.clip
-    flatten, squeeze, astype = functions.flatten, functions.squeeze, functions.astype
+    broadcast_to, argmax, clip = functions.broadcast_to, functions.argmax, functions.clip
+    flatten, astype = functions.flatten, functions.astype
 
     @property
     def T(self) -> Any:

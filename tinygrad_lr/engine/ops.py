@@ -197,6 +197,8 @@ ARRAY = object()
 
 def fill(key: tuple[Any, ...], arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     """The key with its index arrays in place."""
+    if not arrays:
+        return key
     remaining = iter(arrays)
     return tuple([next(remaining) if part is ARRAY else part for part in key])
 

@@ -1,15 +1,16 @@
 """Ops that do the work of several in one node, which takes about 40% off a small net's step.
 
-The two binary losses also stay exact where a prediction is all but certain. As in
-engine/kernels.py, each forward function uses NumPy alone.
+The two binary losses also stay exact where a prediction is all but certain. GELU's `normal_cdf`
+is here too. As in engine/kernels.py, each forward function uses NumPy alone.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ..engine.op import Array
-from ..engine.ops import builtin, nonzero, sigmoid
+from ..engine.ops import builtin, elementwise, nonzero, sigmoid
 
 
 def _linear(x: Array, w: Array, b: Array) -> Any:
@@ -32,6 +33,28 @@ def _class_loss(log_p: Array, classes: Array) -> Any:
     return -log_p[np.arange(len(classes)), classes].sum() / len(classes)
 
 
+def _normal_cdf(x: Array) -> Any:
+    # NumPy has no erf. The tail beyond z is exp(-z²/2) / (z + 4) times a smooth function of t, and
+    # these are the coefficients of its Chebyshev fit of degree 21, which is right to 1e-15.
+    coefficients = [
+        -1.2472406882176393e-09, 6.7584989236676385e-09, 1.9410301364889664e-08, -5.6618983160491485e-08,
+        -1.61868558377467e-07, 2.3490265706133654e-07, 1.0265202837548303e-06, -6.000175108828481e-07,
+        -5.922529926397848e-06, 7.012058008268108e-07, 3.514542174718732e-05, -1.903052474772268e-06,
+        -0.00023109508145428907, 0.00013334321382693293, 0.0016308184748796647, -0.0034796922315711975,
+        -0.007540188967792351, 0.060396574882292935, -0.18652185795963128, 0.3871374007424298,
+        -0.6078966419718922, 0.7552851304157506,
+    ]  # fmt: skip
+    z = np.minimum(np.abs(x), 40.0)
+    t, fit = (z - 4) / (z + 4), 0.0
+    for coefficient in coefficients:
+        fit = fit * t + coefficient
+    tail = np.exp(-0.5 * z * z) / (z + 4) * fit
+    return np.where(x < 0, tail, 1 - tail)[()]
+
+
+normal_cdf = elementwise(
+    "normal_cdf", _normal_cdf, [lambda g, out, x: g * np.exp(-0.5 * x**2) / math.sqrt(2 * math.pi)]
+)
 linear = builtin(
     "linear",
     _linear,

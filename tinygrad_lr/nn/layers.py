@@ -18,7 +18,7 @@ from .module import Module
 from .on_values import on_values
 
 
-def _starting_weights(
+def starting_weights(
     n_in: int, shape: tuple[int, ...], rng: "np.random.Generator", dtype: DTypeLike
 ) -> Tensor:
     """PyTorch's starting weights: within ±1/√n_in, so that a sum over n_in inputs stays near 1."""
@@ -53,8 +53,8 @@ class Neuron(Module):
 
     def __init__(self, n_inputs: int, *, rng: Rng = None, dtype: DTypeLike = float) -> None:
         rng = np.random.default_rng(rng)
-        self.weight = _starting_weights(n_inputs, (n_inputs,), rng, dtype)
-        self.bias = _starting_weights(n_inputs, (), rng, dtype)
+        self.weight = starting_weights(n_inputs, (n_inputs,), rng, dtype)
+        self.bias = starting_weights(n_inputs, (), rng, dtype)
 
     def logit(self, X: ArrayLike) -> Any:
         """z, the log of the odds of class 1. Train on this, with `binary_cross_entropy_with_logits`."""
@@ -74,6 +74,12 @@ class Neuron(Module):
         return np.asarray(ones, np.int64)
 
 
+def linear(x: Node, weight: Tensor, bias: Tensor | None) -> Any:
+    if x.ndim != 2:  # one large product is also faster than a batch of small ones
+        return linear(x.reshape(-1, x.shape[-1]), weight, bias).reshape((*x.shape[:-1], len(weight)))
+    return x @ weight.T if bias is None else fused.linear(x, weight, bias)
+
+
 class Linear(Module):
     """`x @ weight.T + bias`, with one row of `weight` per output.
 
@@ -91,14 +97,11 @@ class Linear(Module):
         dtype: DTypeLike = float,
     ) -> None:
         rng = np.random.default_rng(rng)
-        self.weight = _starting_weights(in_features, (out_features, in_features), rng, dtype)
-        self.bias = _starting_weights(in_features, (out_features,), rng, dtype) if bias else None
+        self.weight = starting_weights(in_features, (out_features, in_features), rng, dtype)
+        self.bias = starting_weights(in_features, (out_features,), rng, dtype) if bias else None
 
     def forward(self, x: ArrayLike) -> Any:
-        x = _rows(self, x, self.weight.shape[1])
-        if x.ndim != 2:  # one large product is also faster than a batch of small ones
-            return self.forward(x.reshape(-1, x.shape[-1])).reshape((*x.shape[:-1], len(self.weight)))
-        return x @ self.weight.T if self.bias is None else fused.linear(x, self.weight, self.bias)
+        return linear(_rows(self, x, self.weight.shape[1]), self.weight, self.bias)
 
 
 class ReLU(Module):
@@ -120,6 +123,27 @@ class Sigmoid(Module):
 
     def forward(self, x: ArrayLike) -> Any:
         return ops.sigmoid(as_node(x))
+
+
+class GELU(Module):
+    """A smooth ReLU: x, times the chance that a standard normal number is below x.
+
+    >>> GELU()([-1.0, 0.0, 1.0]).data.round(4)
+    array([-0.1587,  0.    ,  0.8413])
+    """
+
+    def __init__(self, approximate: str = "none") -> None:
+        if approximate not in ("none", "tanh"):
+            raise ValueError(f'approximate is "none" or "tanh", not {approximate!r}')
+        self.approximate = approximate
+
+    def forward(self, x: ArrayLike) -> Any:
+        z: Any = as_node(x)
+        if self.approximate == "none":
+            return z * fused.normal_cdf(z)
+        return z * ops.sigmoid(
+            math.sqrt(8 / math.pi) * z * (1 + 0.044715 * z * z)
+        )  # (1 + tanh(u)) / 2 is sigmoid(2u)
 
 
 class Sequential(Module):
@@ -182,7 +206,7 @@ class MLP(Sequential):
         # of it, so needs 2/n_in. Linear's own are 1/(3 n_in), at which a deep net's signal fades.
         for hidden in layers[:-2]:
             if isinstance(hidden, Linear):
-                hidden.weight.data = hidden.weight.data * math.sqrt(6 if activation is ReLU else 3)
+                hidden.weight.data = hidden.weight.data * math.sqrt(6 if activation in (ReLU, GELU) else 3)
         super().__init__(*layers[:-1])
 
 

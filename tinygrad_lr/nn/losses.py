@@ -1,4 +1,7 @@
-"""Losses: one number for how wrong the predictions are, as a mean over the batch."""
+"""Losses: one number for how wrong the predictions are.
+
+That is the mean over the batch. With `reduction="sum"` it is the sum, and with "none" each row's own.
+"""
 
 from typing import Any
 
@@ -47,8 +50,16 @@ def _paired(prediction: ArrayLike, y: ArrayLike) -> tuple[Node, Node]:
     return prediction, y
 
 
-def binary_cross_entropy(p: ArrayLike, y: ArrayLike) -> Any:
-    """The mean of −log(the probability given to the true class).
+def _reduce(losses: Any, reduction: str) -> Any:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f'reduction is "mean", "sum" or "none", not {reduction!r}')
+    if reduction == "none" or not losses.ndim:
+        return losses
+    return losses.mean() if reduction == "mean" else losses.sum()
+
+
+def binary_cross_entropy(p: ArrayLike, y: ArrayLike, reduction: str = "mean") -> Any:
+    """−log(the probability given to the true class).
 
     >>> round(binary_cross_entropy([0.5, 1.0], [1, 1]).item(), 4)
     0.3466
@@ -56,10 +67,13 @@ def binary_cross_entropy(p: ArrayLike, y: ArrayLike) -> Any:
     p, y = _paired(p, y)
     on_values(check_unit_range, y)
     on_values(check_probabilities, p, y)
-    return fused.log_loss(p, y)
+    if reduction == "mean":
+        return fused.log_loss(p, y)
+    log_p, log_q = ops.log(ops.where(p == 0, 1, p)), ops.log1p(-ops.where(p == 1, 0, p))  # 0 × log 0 is 0
+    return _reduce(0.0 - y * log_p - (1 - y) * log_q, reduction)
 
 
-def binary_cross_entropy_with_logits(z: ArrayLike, y: ArrayLike) -> Any:
+def binary_cross_entropy_with_logits(z: ArrayLike, y: ArrayLike, reduction: str = "mean") -> Any:
     """The same loss for p = sigmoid(z), and exact even where p would round to 0 or 1.
 
     As log p = z − softplus(z) and log(1 − p) = −softplus(z), it is softplus(z) − y·z.
@@ -69,14 +83,16 @@ def binary_cross_entropy_with_logits(z: ArrayLike, y: ArrayLike) -> Any:
     """
     z, y = _paired(z, y)
     on_values(check_unit_range, y)
-    return fused.logistic_loss(z, y)
+    if reduction == "mean":
+        return fused.logistic_loss(z, y)
+    return _reduce(y * ops.softplus(-1.0 * z) + (1 - y) * ops.softplus(z), reduction)
 
 
-def cross_entropy(logits: ArrayLike, classes: ArrayLike) -> Any:
-    """The mean of −log softmax at the true class, for logits `(N, C)` and integer classes `(N,)`.
+def cross_entropy(logits: ArrayLike, classes: ArrayLike, reduction: str = "mean") -> Any:
+    """−log softmax at the true class, for logits `(N, C)` and integer classes `(N,)`.
 
-    >>> round(cross_entropy([[0.0, 0.0, 0.0]], [2]).item(), 4)
-    1.0986
+    >>> cross_entropy([[0.0, 0.0], [0.0, 99.0]], [0, 1], reduction="none").data.round(4)
+    array([0.6931, 0.    ])
     """
     logits, classes = as_node(logits), as_node(classes)
     if logits.ndim not in (1, 2) or classes.shape != logits.shape[:-1] or not classes.size:
@@ -87,13 +103,16 @@ def cross_entropy(logits: ArrayLike, classes: ArrayLike) -> Any:
     if logits.shape[-1] == 1:
         raise ValueError("a softmax over one logit is always 1: use binary_cross_entropy_with_logits")
     classes = as_indices(classes, logits.shape[-1], "classes")
+    log_p = ops.log_softmax(logits, axis=(logits.ndim - 1,))
     if logits.ndim == 1:
-        logits, classes = logits[None], classes[None]
-    return fused.class_loss(ops.log_softmax(logits, axis=(1,)), classes)
+        return _reduce(0.0 - log_p[classes], reduction)
+    if reduction == "mean":
+        return fused.class_loss(log_p, classes)
+    return _reduce(0.0 - log_p[np.arange(classes.size), classes], reduction)
 
 
-def mse_loss(prediction: ArrayLike, y: ArrayLike) -> Any:
-    """The mean squared difference.
+def mse_loss(prediction: ArrayLike, y: ArrayLike, reduction: str = "mean") -> Any:
+    """The squared difference.
 
     >>> mse_loss([1.0, 2.0], [1.0, 4.0]).item()
     2.0
@@ -102,5 +121,4 @@ def mse_loss(prediction: ArrayLike, y: ArrayLike) -> Any:
     on_values(check_finite, y)
     if prediction.dtype.kind != "f":  # a difference of unsigned integers would wrap
         prediction = prediction.astype(float)
-    squares = (prediction - y) ** 2
-    return squares.mean() if squares.ndim else squares
+    return _reduce((prediction - y) ** 2, reduction)

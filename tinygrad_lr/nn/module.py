@@ -131,13 +131,13 @@ class Module(Holder):
         return [] if type(self).parameters is Module.parameters else list(self.parameters())
 
     def train(self, mode: bool = True) -> Self:
-        """Switch dropout on, here and in every module within."""
+        """Switch dropout and batch norm to training, here and in every module within."""
         for _, module in self.named_modules():
             module.training = mode
         return self
 
     def eval(self) -> Self:
-        """Switch dropout off."""
+        """Switch dropout off, and batch norm to its running averages."""
         return self.train(False)
 
     @contextmanager

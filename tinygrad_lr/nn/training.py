@@ -19,6 +19,7 @@ from ..engine.op import Array
 from ..engine.precision import as_array
 from ..engine.tensor import Tensor
 from ..optim import Adam, Optimizer
+from .batch_norm import BatchNorm
 from .module import Module
 from .objective import Loss, objective_for
 
@@ -84,14 +85,16 @@ def train(
         backward = to_numpy(backward)
 
     descent, history, rng = _Descent(model, optimizer, backward), History(), np.random.default_rng(rng)
+    starts = list(range(size, len(X), size))
+    if descent.batch_norms and starts and starts[-1] == len(X) - 1:  # one row alone has no variance
+        starts.pop()
     bar: AbstractContextManager[Any] = tqdm(total=epochs, unit="epoch", disable=not (progress and sys.stderr))
     with model.in_mode(training=True), bar as shown:
         for epoch in range(epochs):
             model.train()  # `after_epoch` may have called model.eval()
             order, total = rng.permutation(len(X)), 0.0
             with np.errstate(all="ignore"):  # `_Descent` reports what NumPy would warn of
-                for start in range(0, len(X), size):
-                    rows = order[start : start + size]
+                for rows in np.split(order, starts):
                     total += descent.step(Tensor.wrap(X[rows]), Tensor.wrap(y[rows])) * len(rows)
             descent.check_weights()
             history.loss.append(total / len(X))
@@ -118,7 +121,9 @@ class _Descent:
             *optimizer.params,
         }  # the optimizer may hold only some
         self.optimizer, self.backward, self.steps = optimizer, backward, 0
+        self.batch_norms = [x for _, x in model.named_modules() if isinstance(x, BatchNorm)]
         self.first = self.good = self._weights()
+        self.good_averages = self._averages()
         self.batches = deque[tuple[Node, Node]](maxlen=2)
 
     def zero_grad(self) -> None:
@@ -126,6 +131,9 @@ class _Descent:
 
     def _weights(self) -> list[Array]:
         return [p._value for p in self.optimizer.params]  # no copy: a step makes new arrays
+
+    def _averages(self) -> list[dict[str, Any]]:
+        return [vars(layer).copy() for layer in self.batch_norms]
 
     def _restore(self, weights: list[Array]) -> None:
         for p, array in zip(self.optimizer.params, weights, strict=True):
@@ -138,7 +146,7 @@ class _Descent:
         value: float = self.backward(X, y).item()
         if not math.isfinite(value):
             self._stop(f"the loss became {value}")
-        self.good = self._weights()
+        self.good, self.good_averages = self._weights(), self._averages()
         self.optimizer.step()
         return value
 
@@ -158,6 +166,8 @@ class _Descent:
             cause = f"an op outside its range: {anomaly}"
         finally:
             self._restore(self.good)
+            for layer, averages in zip(self.batch_norms, self.good_averages, strict=True):
+                vars(layer).update(averages)
         self.zero_grad()
         for state in self.optimizer.state:  # its momentum has run away too
             state.clear()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays.defining import NumPyOp, fill
 from ..engine import ops
 from ..engine.op import Op, Settings
 from ..nn import fused
@@ -52,6 +53,8 @@ class Notation:
     def write(self, op: Op, args: Sequence[Text], settings: Settings) -> Text:
         """The op, applied to `args`."""
         first = args[0]
+        if isinstance(op, NumPyOp):
+            return self._numpy_call(op, args, **settings)
         if op in INFIX:
             symbol, level = INFIX[op]
             left, right = first.within(level + (level == COMPARISON)), args[1].within(level + 1)
@@ -74,6 +77,16 @@ class Notation:
             given = {key: x for key, x in settings.items() if x is not None and x is not False}
             return Text(f"{first.within(ATOM)}.{op.name}({', '.join(self._keywords(given))})")
         return Text(f"{self.function(op)}({', '.join(self._arguments(op, args, settings))})")
+
+    def _numpy_call(self, op: Op, args: Sequence[Text], call: Any, part: int | None = None) -> Text:
+        def text(x: Any) -> str:
+            if isinstance(x, list):
+                return f"[{', '.join(map(text, x))}]"
+            return x.text if isinstance(x, Text) else self.setting(x)
+
+        positional, keywords = fill(call, tuple(args))
+        texts = [*map(text, positional), *(f"{name}={text(x)}" for name, x in keywords.items())]
+        return Text(f"{self.function(op)}({', '.join(texts)})" + ("" if part is None else f"[{part}]"))
 
     def _arguments(self, op: Op, args: Sequence[Text], settings: Settings) -> list[str]:
         texts = [arg.text for arg in args]

@@ -14,34 +14,48 @@ from ..engine.tree import branches, refill, tree_map, walk
 from .linearizing import Argnums, Function, Linearized, has_gradient, pull_back
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """A function that returns both `f(...)` and its gradient, from one run of f.
 
     >>> value, slope = value_and_grad(lambda x: x**3)(2.0)
     >>> print(value, slope)
     8.0 12.0
+
+    With `has_aux`, f returns `(loss, anything else)`, and only the loss is differentiated.
     """
 
     @wraps(f)
     def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        run = Linearized(f, argnums, args, kwargs)
+        run = Linearized(f, argnums, args, kwargs, has_aux)
         if not isinstance(run.out, Node) or run.out.size != 1:
             got = f"shape {run.out.shape}" if isinstance(run.out, Node) else f"a {type(run.out).__name__}"
-            raise ValueError(f"grad needs f to return one number, not {got}: sum it, or use tl.jacobian")
+            advice = "pass has_aux=True" if isinstance(run.out, tuple) else "sum it"
+            raise ValueError(f"grad needs f to return one number, not {got}: {advice}, or use tl.jacobian")
         slopes = run.pull_back(run.out, None)
-        return run.result(run.out), refill(run.variables, map(run.result, slopes))
+        value = run.result(run.out)
+        if has_aux:
+            value = value, tree_map(lambda x: run.result(x) if isinstance(x, Node) else x, run.aux)
+        return value, refill(run.variables, map(run.result, slopes))
 
     return value_and_gradient
 
 
-def grad(f: Function, argnums: Argnums = 0) -> Function:
+def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The gradient of f with respect to one argument, or a tuple of them, nested as they are.
 
     >>> print(grad(lambda x: x**3)(2.0), grad(grad(lambda x: x**3))(2.0))
     12.0 12.0
+    >>> print(*grad(lambda x: (x**3, "more"), has_aux=True)(2.0))
+    12.0 more
     """
-    both = value_and_grad(f, argnums)
-    return wraps(f)(lambda *args, **kwargs: both(*args, **kwargs)[1])
+    both = value_and_grad(f, argnums, has_aux)
+
+    @wraps(f)
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        value, slopes = both(*args, **kwargs)
+        return (slopes, value[1]) if has_aux else slopes
+
+    return gradient
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:

@@ -60,7 +60,15 @@ def to_array(node: Node) -> Any:
 class Linearized:
     """One run of f, from which gradients can be pulled back any number of times."""
 
-    def __init__(self, f: Function, argnums: Argnums, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        f: Function,
+        argnums: Argnums,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        has_aux: bool = False,
+    ) -> None:
+        self.aux: Any = None
         positions = [argnums] if isinstance(argnums, int) else list(argnums)
         if not all(-len(args) <= i < len(args) for i in positions):
             raise TypeError(f"argnums is {argnums}, but the function got {len(args)} positional argument(s)")
@@ -73,13 +81,18 @@ class Linearized:
                     args[i] = tree_map(variable, args[i])
                 own = items([args[i] for i in chosen])
                 running.variables = outer | dict(zip(own, users_nodes, strict=True))
-                self.out = tree_map(as_node, f(*args, **kwargs))
+                returned = f(*args, **kwargs)
+                if has_aux and not (isinstance(returned, (tuple, list)) and len(returned) == 2):
+                    raise TypeError("with has_aux=True, f must return a pair: (loss, anything else)")
+                out, self.aux = returned if has_aux else (returned, None)
+                self.out = tree_map(as_node, out)
         finally:
             running.variables = outer
         self.variables = args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in positions)
         self.flat = items(self.variables)
+        outs = [x for x in items([self.out, self.aux]) if isinstance(x, Node)]
         captures = bool(own) and mode.observer.call(
-            captures_a_gradient, start, items(self.out), own, [x for x in users_nodes if x is not None]
+            captures_a_gradient, start, outs, own, [x for x in users_nodes if x is not None]
         )
         self.in_graph = mode.grad_enabled and (captures or bool(outer) or has_gradient(given))
         self.gives_nodes = self.in_graph or any(isinstance(x, Node) for x in given)

@@ -1,4 +1,4 @@
-"""Lesson 9. Your own op.
+"""Lesson 18. Your own op.
 
 An op is a forward function, and one rule per input. The rule is given g, the gradient of the
 output, and returns the input's share of it. Hypothesis comes with the extra `test`.
@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import tinygrad_lr as tl
 
-# The engine has no arctan. Its derivative is 1 / (1 + x²).
+# Suppose that the engine had no arctan. Its derivative is 1 / (1 + x²).
 arctan = tl.Op("arctan", forward=np.arctan, vjps=[lambda g, out, x: g / (1 + x**2)])
 
 # The rule uses only what the engine already has, so it can be differentiated and explained too.
@@ -20,7 +20,7 @@ x = tl.Value(2.0)
 angle = arctan(x)
 print(tl.explain(angle))
 angle.backward()
-print("drew", tl.draw(angle).render("lesson_output/09_graph.png"))
+print("drew", tl.draw(angle).render("lesson_output/18_graph.png"))
 
 # Never trust a rule that you have not checked. gradcheck nudges each input and compares.
 # One point is not enough, though: this slip of the pen is right at x = 1.

@@ -1,4 +1,4 @@
-"""Lesson 11. The backward pass as code.
+"""Lesson 20. The backward pass as code.
 
 Building a graph at every step is bookkeeping, and it comes out the same each time. tl.compile
 does it once, and writes down the NumPy that was run.
@@ -35,7 +35,7 @@ for name, f in [("eager", eager), ("compiled", fast)]:
 a = X @ tl.Tensor(weights["W"], "W") + tl.Tensor(weights["b"], "b")
 h = tl.tanh(a)
 error = h @ tl.Tensor(weights["v"], "v") - y
-print("drew", tl.draw((error**2).mean()).render("lesson_output/11_graph.png"))
+print("drew", tl.draw((error**2).mean()).render("lesson_output/20_graph.png"))
 
 # A model trains through compiled code with one more line: the decorator.
 model = nn.MLP([2, 16, 1], rng=0)

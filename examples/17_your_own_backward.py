@@ -1,4 +1,4 @@
-"""Lesson 13. Your own backward pass.
+"""Lesson 17. Your own backward pass.
 
 The graph is not private. Each node has the op that made it, and that op's inputs. With those two
 you can print a graph, or differentiate it yourself.
@@ -59,7 +59,7 @@ for node, g in mine.items():
     dot.node(str(id(node)), f"{node.label or node.op.name}: {g:.3f}")
     dot.edges((str(id(source)), str(id(node))) for source in node.inputs if isinstance(source, Value))
 print(f"your drawing has {len(dot.body)} lines of DOT")
-print("drew", tl.draw(loss).render("lesson_output/13_graph.png"))
+print("drew", tl.draw(loss).render("lesson_output/17_graph.png"))
 
 # Exercise: make a forward pass of derivatives. Give w the slope 1 and b the slope 0, visit the nodes
 # inputs first, and add up each input's slope times its rule at g = 1. Does the loss get w.grad?

@@ -1,4 +1,4 @@
-"""Lesson 12. A small transformer.
+"""Lesson 16. A small transformer.
 
 Nothing new is needed: attention is two matrix products and a softmax. This one reads Python's
 own help text, 32 characters at a time, and learns to guess each next character.
@@ -123,7 +123,7 @@ def main(steps=800):
     ax.axhline(bigram, linestyle="--", color="grey", label="bigram, held out")
     ax.legend()
     Path("lesson_output").mkdir(exist_ok=True)
-    plots.save(ax, "lesson_output/12_loss.png")
+    plots.save(ax, "lesson_output/16_loss.png")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Lesson 10. Second derivatives.
+"""Lesson 19. Second derivatives.
 
 The gradient says which way is down, and not how far. The Hessian, the gradient's own derivative,
 says how the slope changes. Newton's method uses it to jump to where the slope would be zero.
@@ -47,7 +47,7 @@ for name, path in [("gradient descent", descent), ("Newton's method", newton[:7]
     ax = plots.loss_curve([loss(w) - loss(best) for w in path], ax, label=name)
 ax.set(xscale="log", yscale="log", ylabel="loss above the least possible")
 Path("lesson_output").mkdir(exist_ok=True)
-plots.save(ax, "lesson_output/10_newton.png")
+plots.save(ax, "lesson_output/19_newton.png")
 
 # Exercise: start Newton's method from (10, 10, 10). What goes wrong, and does halving the step
 # until the loss falls mend it? And why does nobody train a large net this way?
