@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tracemalloc
 
 import numpy as np
 
@@ -10,7 +9,7 @@ import tinygrad_lr as tl
 from tinygrad_lr import nn
 
 from . import scalars, steps
-from .timing import duration, header, race, row
+from .timing import duration, header, peak, race, row
 
 
 def scalar_loss(n_rows):
@@ -74,14 +73,6 @@ JOBS = [
     ("`explain` as text", "nodes", 200, on(chain, lambda y: str(tl.explain(y)))),
     ("`explain` as a page", "nodes", 200, on(chain, lambda y: tl.explain(y).html())),
 ]
-
-
-def peak(job):
-    tracemalloc.start()
-    job()
-    size = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return size
 
 
 def main():

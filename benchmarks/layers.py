@@ -1,6 +1,5 @@
 """One eager training step of a convnet, an LSTM and a net with batch norm, against PyTorch."""
 
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -9,9 +8,8 @@ import torch
 import tinygrad_lr as tl
 from tinygrad_lr import nn, optim
 
-from .timing import agree, duration, header, race, row
-
-RATE = 0.01
+from .steps import RATE, pytorch_update
+from .timing import agree, duration, header, peak, race, row
 
 
 def convnet(lib, side, channels):
@@ -98,22 +96,14 @@ def pytorch(model, state, X, y):
     def step():
         loss = torch.nn.functional.cross_entropy(model(X), y)
         loss.backward()
-        with torch.no_grad():  # quicker than torch.optim.SGD at these sizes
-            for p in params:
-                p.sub_(p.grad, alpha=RATE)
-                p.grad = None
+        pytorch_update(params)
         return loss
 
     return step
 
 
-def peak(build, X, n):
-    step = ours(build(Ours("float64")), X, np.zeros(n, int))
-    tracemalloc.start()
-    step()
-    size = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return size
+def memory(build, X, n):
+    return peak(ours(build(Ours("float64")), X, np.zeros(n, int)))
 
 
 def main():
@@ -134,7 +124,7 @@ def main():
             fused = f"{times['fused'] / times['ours']:.2f}x" if "fused" in times else ""
             row(name, dtype, duration(times["ours"]), *ratios, fused)
     growth = [
-        peak(*large, 320) / peak(*small, 32)
+        memory(*large, 320) / memory(*small, 32)
         for small, large in zip(work(32).values(), work(320).values(), strict=True)
     ]
     print(f"\nWith ten times the rows, peak memory grows {min(growth):.1f} to {max(growth):.1f} times.")

@@ -86,6 +86,16 @@ def ours_bare(work):
     return step
 
 
+def pytorch_update(params):
+    """Quicker than torch.optim.SGD at these sizes."""
+    import torch
+
+    with torch.no_grad():
+        for p in params:
+            p.sub_(p.grad, alpha=RATE)
+            p.grad = None
+
+
 def pytorch(work):
     import torch
     import torch.nn.functional as F
@@ -100,10 +110,7 @@ def pytorch(work):
             z = F.linear(z.relu(), params[i], params[i + 1])
         value = loss(z, y)
         value.backward()
-        with torch.no_grad():  # quicker than torch.optim.SGD at these sizes
-            for p in params:
-                p.sub_(p.grad, alpha=RATE)
-                p.grad = None
+        pytorch_update(params)
         return value
 
     return step

@@ -3,6 +3,7 @@
 import gc
 import statistics
 import time
+import tracemalloc
 
 import numpy as np
 
@@ -29,6 +30,14 @@ def agree(steps, rtol, calls=3):
     for name, seen in losses.items():
         np.testing.assert_allclose(seen, next(iter(losses.values())), rtol=rtol, err_msg=f"{name} disagrees")
     assert seen[0] != seen[-1], "the steps trained nothing"
+
+
+def peak(job):
+    tracemalloc.start()
+    job()
+    size = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return size
 
 
 def duration(seconds):

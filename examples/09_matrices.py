@@ -43,5 +43,5 @@ bias = Tensor([0.0, 0.0])
 print("the bias gets the sum of G's rows:", bias.grad.tolist())
 print("drew", tl.draw(Z).render("lesson_output/09_product.png"))
 
-# Exercise: find the gradient of trace(A @ B) with respect to A on paper. Check it with
-# tl.grad(lambda A: np.trace(A @ B)).
+# Exercise: find the gradient of trace(A @ B) with respect to A on paper. Check it, with W for B and
+# X[:2] for A, against tl.grad(lambda A: np.trace(A @ W))(X[:2]).

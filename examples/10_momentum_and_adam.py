@@ -1,7 +1,7 @@
 """Lesson 10. Momentum and Adam.
 
 In a narrow valley, a rate that is safe across the valley is far too slow along it. Two changes to
-the step help, and together they are Adam, which nn.train uses.
+the step help. Adam, which nn.train uses, has a form of both.
 """
 
 from pathlib import Path

@@ -40,5 +40,5 @@ print(f"held-out accuracy: {np.mean(net(X_test).data.argmax(axis=1) == y_test):.
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(plots.loss_curve(history), "lesson_output/11_loss.png")
 
-# Exercise: before any training the loss is close to 2.3. Why that number? Then find the held-out
+# Exercise: print the loss of a new net, before any training. Why is it close to 2.3? Then find the held-out
 # picture with the largest loss, using reduction="none", and look at it.

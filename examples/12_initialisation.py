@@ -35,9 +35,10 @@ for (above, below), gain in zip(axes.T, [0.5, 1.2, 4.0], strict=True):
     print(f"gain {gain}: the first layer's gradient has size {net[0].weight.grad.std():.1e}")
 
 # Too small: the activations shrink to nothing going forward, and the gradients vanish going back.
-# Too large: each tanh is pinned at ±1, and the gradients grow from layer to layer.
+# Too large: the tanh's values pile up at ±1, and the gradients grow at each layer going back.
 # In between, all the layers look alike. nn.MLP starts its weights near there.
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0, 0], "lesson_output/12_histograms.png")
 
-# Exercise: change nn.Tanh to nn.ReLU, which zeroes half of the entries. Which gain is best now?
+# Exercise: change nn.Tanh to nn.ReLU, which zeroes half of the entries. Try gains from 1 to 2.
+# Which keeps the layers alike now?

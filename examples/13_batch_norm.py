@@ -45,4 +45,5 @@ assert np.isclose(net(X[:1]).item(), net(X).data[0, 0])
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(ax, "lesson_output/13_loss.png")
 
-# Exercise: give the Linear layers a bias again. With batch norm after it, its gradient is 0. Why?
+# Exercise: give the Linear layers a bias again. Call net.train(), then backward() on a loss. With batch
+# norm after it, the bias's gradient is 0. Why?

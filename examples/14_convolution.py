@@ -52,5 +52,5 @@ for ax, name in zip(axes[:, 0], ["filters 1 to 8", "filters 9 to 16", "picture",
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0, 0], "lesson_output/14_filters.png")
 
-# Exercise: move the held-out pictures one pixel to the right with np.roll. Which loses more accuracy,
-# this net or that of lesson 11?
+# Exercise: move the held-out pictures one pixel to the right with np.roll(X_test, 1, axis=-1). Which
+# loses more accuracy, this net or that of lesson 11, which takes each picture as a row of 64?

@@ -28,7 +28,8 @@ def run(cell, head, steps, answers):
     return states, nn.binary_cross_entropy_with_logits(head(states[-1]), answers)
 
 
-# Each step back multiplies the gradient by the same matrix. So it shrinks or grows like a power.
+# Each step back multiplies the gradient by the same matrix, and by tanh's slope, which is at most 1.
+# So it shrinks or grows much like a power.
 _, (left, right) = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
 for gain in (1, 2, 6):
     cell, head = nn.RNNCell(1, UNITS, rng=0), nn.Linear(UNITS, 1, rng=1)
@@ -60,5 +61,5 @@ for name, limit in [("unclipped", np.inf), ("clipped at 0.3", 0.3)]:
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(left, "lesson_output/15_gradients.png")
 
-# Exercise: an nn.LSTMCell's state is a pair (h, c), and c is carried on by a gate, not by a matrix. Plot
-# c.grad for one. Then add 3 to the gate's bias, cell.bias_ih.data[32:64], and plot it again.
+# Exercise: an nn.LSTMCell's state is a pair (h, c), and c is carried on by the forget gate, not by a
+# matrix. Plot c.grad for one. Then add 3 to that gate's bias, cell.bias_ih.data[32:64], and plot it again.

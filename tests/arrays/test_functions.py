@@ -214,6 +214,7 @@ def test_each_function_can_be_explained(function, row):
     text = str(tl.explain(sum(out.sum() for out in items(how(function, *leaves)))))
     assert f"{function.__name__}(" in text or function in SHOWN_AS_THEIR_PARTS
     assert "the rule of" not in text
+    assert max(map(len, text.splitlines())) < 250
 
 
 SHOWN_AS_THEIR_PARTS = {np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit, np.dot}  # slices, and @
@@ -241,6 +242,8 @@ def test_a_function_without_a_gradient_gives_numpys_value_as_a_constant(function
         (lambda x: np.hypot(x[0], x[1]), [0, 0], [0, 0]),
         (lambda x: np.fmax(x, np.nan).sum(), [1], [1]),
         (lambda x: np.logaddexp(x, 1000).sum(), [1000, -np.inf], [0.5, 0]),
+        (lambda x: np.insert([1, 2], 1, x).sum(), 0.5, 1),
+        (lambda x: la.eigvalsh(la.cholesky(x, upper=False), "L").sum(), [[4]], [[0.25]]),
         (la.det, [[1, 2], [2, 4]], [[4, -2], [-2, 1]]),
         (lambda x: np.nansum(x * np.array([2, np.nan])), [1, 1], [2, 0]),
         (lambda x: np.nan_to_num(x * np.array([2, np.nan])).sum(), [1, 1], [2, 0]),
@@ -271,6 +274,7 @@ def test_the_gradient_is_right_at_awkward_points(f, x, expected):
         (lambda x: la.norm(x, 2), "np.linalg.norm cannot take ord=2"),
         (lambda x: la.cholesky(x, upper=True), "upper="),
         (lambda x: la.eigh(x, "U"), "UPLO="),
+        (lambda x: la.pinv(x, rcond=0.3), "rcond="),
         (lambda x: x.ravel("K"), "order='K'"),
         (lambda x: x.std(dim=0), "axis= for dim="),
     ],
@@ -278,6 +282,12 @@ def test_the_gradient_is_right_at_awkward_points(f, x, expected):
 def test_an_argument_that_is_not_supported_is_refused_by_name(use, named):
     with pytest.raises(TypeError, match=named):
         use(Tensor(EYE))
+
+
+def test_the_determinant_of_a_nan_has_a_nan_gradient():
+    with np.errstate(all="ignore"):
+        slopes = tl.grad(lambda x: la.det(x).sum())(np.array([[[np.nan]], [[2.0]]]))
+    np.testing.assert_equal(slopes.ravel(), [np.nan, 1])
 
 
 def test_a_constant_takes_any_of_numpys_arguments():

@@ -64,6 +64,7 @@ def distances(x):
             [[-2], [2]],
         ),
         (lambda x: tl.where(known, tl.softmax(x * bad_X)[:, 0], 0).sum(), [0, 0], [1, -1]),
+        (lambda w: tl.where(known[:, None], (bad_X @ w) * w, 0).sum(), [[1, 2]], [[8, 16]]),
         (lambda x: tl.softmax(x * bad_X)[FIRST_CELL].sum(), [0, np.log(3)], [3 / 16, -3 / 16]),
         (lambda x: tl.log_softmax(x * bad_X + np.array([0, -np.inf]))[FIRST_CELL].sum(), [1, 2], [0, 0]),
         (lambda x: tl.where(known, above_1(x) * y, 0).sum(), [3, 3, 0.1], [2, 0, 0]),
@@ -110,3 +111,9 @@ def test_discarding_a_row_of_nan_is_the_same_as_leaving_it_out(program, rng):
 
     for derivative in (tl.grad, tl.hessian):
         np.testing.assert_allclose(derivative(masked)(w), derivative(left_out)(w), rtol=1e-9, atol=1e-11)
+
+
+@pytest.mark.parametrize("pure", [False, True])
+def test_compiled_code_copes_with_a_nan_that_first_comes_later(pure):
+    fast = tl.compile(tl.grad(lambda w, X: tl.where(known[:, None], X @ w, 0).sum()), pure=pure)
+    assert [fast(np.ones((1, 1)), rows).item() for rows in (X, X, bad_X)] == [4, 4, 4]

@@ -170,6 +170,13 @@ def test_numpy_cannot_write_a_node_into_an_array():
     assert not total.any()
 
 
+def test_a_constant_can_be_added_to_an_array_in_place():
+    running = np.ones(2)
+    with tl.no_grad():
+        running += 0.5 * Tensor([2.0, 4.0])
+    assert running.tolist() == [2, 3]
+
+
 def test_a_constant_may_leave_but_not_be_edited_from_outside():
     c = Tensor([3.0, 1.0], requires_grad=False)
     np.asarray(c)[0] = 0

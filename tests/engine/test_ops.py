@@ -283,3 +283,10 @@ assert tinygrad_lr.cli.main(["explain", "cosh(x)", "x=1"]) == 0
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert "= exp(x) - result" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("shapes", [((2, 3), (3, 2)), ((2, 3), (3,)), ((3,), (3, 2)), ((2, 2, 3), (3, 2))])
+def test_either_side_of_a_product_may_be_a_plain_array_to_second_order(shapes):
+    a, b = (np.random.default_rng(0).normal(size=shape) for shape in shapes)
+    assert tl.gradcheck(lambda x: (a @ x) ** 2, b, order=2)
+    assert tl.gradcheck(lambda x: (x @ b) ** 2, a, order=2)

@@ -8,7 +8,7 @@ Its gradient comes in one of three ways:
 """
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -97,6 +97,8 @@ def define(
             result = function(*args, **keywords)
             return result if _part is None else result[_part]
         call, inputs, n_indices = _as_call(arguments)
+        if rule and has_gradient(inputs):  # or inserting 0.5 among integers would round it
+            inputs[n_indices:] = [x if x.dtype.kind == "f" else x.astype(float) for x in inputs[n_indices:]]
         return op_for(n_indices)(*inputs, call=call, **({} if _part is None else {"part": _part}))
 
     register(function, on_nodes)
@@ -104,24 +106,31 @@ def define(
 
 
 def _by_name(function: Function, takes: list[str], args: Any, keywords: Any) -> dict[str, Any]:
-    """The arguments in NumPy's order, less those that merely repeat a default of None."""
-    names, rest = _parameter_names(function) or (takes, None)
+    """The arguments in NumPy's order, less those that only repeat a default such as None or False."""
+    parameters = _parameters(function)
+    names = (
+        [p.name for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD] if parameters else takes
+    )
     arguments = dict(zip(names, args, strict=False))
     if len(args) > len(names):
-        arguments[rest or "a further argument"] = args[len(names) :]
+        starred = [p.name for p in parameters.values() if p.kind is p.VAR_POSITIONAL]
+        arguments[starred[0] if starred else "a further argument"] = args[len(names) :]
     arguments |= {name: keywords[name] for name in names if name in keywords} | keywords
-    return {name: x for name, x in arguments.items() if x is not None or name in ("axis", "ord")}
+
+    def is_default(name: str, x: Any) -> bool:
+        default = parameters[name].default if name in parameters else None
+        return isinstance(x, (str, bool, type(None))) and isinstance(x, type(default)) and x == default
+
+    return {name: x for name, x in arguments.items() if not is_default(name, x)}
 
 
 @cache
-def _parameter_names(function: Function) -> tuple[list[str], str | None] | None:
-    """Those that may be passed by position, and the one with a star. A function written in C may not tell."""
+def _parameters(function: Function) -> Mapping[str, inspect.Parameter]:
+    """A function written in C may not tell."""
     try:
-        parameters = inspect.signature(function).parameters.values()
+        return inspect.signature(function).parameters
     except ValueError:
-        return None
-    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return names, next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), None)
+        return {}
 
 
 def _as_call(arguments: dict[str, Any]) -> tuple[Any, list[Any], int]:

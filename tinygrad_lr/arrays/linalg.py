@@ -47,7 +47,7 @@ def _solve_for_a(g: Array, out: Array, a: Array, b: Array) -> Any:
     return -for_b[..., None] * out[..., None, :] if b.ndim == 1 else -for_b @ out.mT
 
 
-def _pinv_rule(g: Array, out: Array, a: Array, rcond: Any = None, rtol: Any = None) -> Any:
+def _pinv_rule(g: Array, out: Array, a: Array) -> Any:
     """The rule for an inverse, and two terms for the parts of each space that a does not reach."""
     left, right = g.mT - a @ (out @ g.mT), g.mT - (g.mT @ out) @ a
     return -out.mT @ g @ out.mT + left @ out @ out.mT + out.mT @ out @ right
@@ -60,9 +60,12 @@ with_rule(np.linalg.pinv, _pinv_rule)
 
 def _cofactors(a: Array) -> Any:
     # det(a) · inv(a).T, from the singular values, so that it holds for a singular matrix too.
-    u, s, vh = np.linalg.svd(a)
+    is_finite = np.isfinite(a).all((-2, -1), keepdims=True)
+    u, s, vh = np.linalg.svd(np.where(is_finite, a, 0))
     others = np.where(np.eye(s.shape[-1], dtype=bool), 1, s[..., None, :]).prod(axis=-1)
-    return np.linalg.det(u @ vh)[..., None, None] * (u * others[..., None, :]) @ vh
+    return np.where(
+        is_finite, np.linalg.det(u @ vh)[..., None, None] * (u * others[..., None, :]) @ vh, np.nan
+    )
 
 
 def _cofactors_rule(g: Array, out: Array, a: Array) -> Any:

@@ -15,7 +15,7 @@ from .defining import Function, composed, define, register, with_rule
 
 def root_or_zero(x: Array, power: float = 0.5) -> Any:
     """A root of x, with the slope 0 at 0. A length or a spread has a kink there, as `abs` does."""
-    return ops.where(x == 0, 0.0, ops.nonzero(x) ** power)
+    return (x + (x == 0)) ** power * (x != 0)
 
 
 def _reduced(reduce_first_axis: Function, a: Array, axis: Axis, keepdims: bool) -> Any:

@@ -164,8 +164,8 @@ class Node(Operators):
         if self.requires_grad:
             raise TypeError(
                 f"{asked_by} would drop this node's gradient. To keep it, use the engine's "
-                "functions (tl.exp(x), tl.stack([a, b]), ...) or write a tl.Op. "
-                "For the bare number use .item(), and for the array .data. With pandas, pass df.to_numpy()"
+                "functions (tl.exp(x), np.stack([x]), X @ x, df.to_numpy() @ x) or write a tl.Op. "
+                "For the bare number use .item(), and for the array .data"
             )
         return np.array(self._read(), dtype)
 

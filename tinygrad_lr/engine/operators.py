@@ -75,10 +75,12 @@ class Operators(Record, ops.Methods):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if method == "__call__" and not keywords and ufunc in functions.FROM_NUMPY:
             return functions.FROM_NUMPY[ufunc](*inputs)
-        if "out" in keywords:
+        if "out" in keywords and any(getattr(x, "requires_grad", False) for x in inputs):
             raise TypeError(
                 f"np.{ufunc.__name__} cannot write in place here: for `a += x`, write `a = a + x`"
             )
+        if any(isinstance(x, Operators) for x in keywords.get("out", ())):
+            raise TypeError(f"np.{ufunc.__name__} cannot write into a node: leave out=, and use its result")
         name = f"np.{ufunc.__name__}.{method}".removesuffix(".__call__")
         name += "".join(f" with {keyword}=" for keyword in keywords)
         return _on_constants(getattr(ufunc, method), name, inputs, keywords)
@@ -90,7 +92,7 @@ class Operators(Record, ops.Methods):
         return _on_constants(function, name, args, keywords)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return self._as_constant("converting to an array", dtype)
+        return self._as_constant("converting to an array, as np.array([x]), X.dot(x) and pandas do,", dtype)
 
     def _as_constant(self, asked_by: str, dtype: DTypeLike | None = None) -> Array:
         raise NotImplementedError

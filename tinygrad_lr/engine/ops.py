@@ -57,7 +57,7 @@ def _pow_exponent(g: Array, out: Array, a: Array, b: Array) -> Any:
 
 def _product(a: Array, b: Array) -> Any:
     """`a @ b`. Up to two axes `dot` is the same, and on small arrays it takes half the time."""
-    return a.dot(b) if getattr(a, "ndim", 0) in (1, 2) and getattr(b, "ndim", 0) in (1, 2) else a @ b
+    return np.dot(a, b) if getattr(a, "ndim", 0) in (1, 2) and getattr(b, "ndim", 0) in (1, 2) else a @ b
 
 
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Any:
@@ -72,7 +72,7 @@ def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Any:
     if a.ndim == 1:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
-        return g.dot(a) if a.ndim == 2 else g[..., None, :] @ a
+        return np.dot(g, a) if a.ndim == 2 else g[..., None, :] @ a
     return _product(a.mT, g)
 
 

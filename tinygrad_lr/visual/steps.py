@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..anomaly import shares
+from ..arrays.defining import NumPyOp
 from ..engine import ops
 from ..engine.discarding import gradients
 from ..engine.node import Node
@@ -18,6 +19,7 @@ from ..symbolic.notation import OR, POWER, Text, number
 from .graph import Graph, is_finite, show
 from .rules import RuleFormula
 
+LONGEST_RULE = 160  # characters
 Rows = list[tuple[str, str]]  # what a line shows, and the line
 
 
@@ -137,7 +139,11 @@ class Steps:
         else:
             formula = RuleFormula(rule, [g, out, *values], [True, *named])
             rows = [("rule", f"{(formula.write(names) or opaque).text}, where g = {name}.grad")]
-            if any(term.op is ops.matmul for term in formula.steps) and (shapes := formula.write(numbers)):
+            if len(rows[0][1]) > LONGEST_RULE and isinstance(node.op, NumPyOp):
+                rows = [
+                    ("rule", f"{name}.grad goes back through {node.op.name}, by a rule too long for one line")
+                ]
+            elif any(term.op is ops.matmul for term in formula.steps) and (shapes := formula.write(numbers)):
                 rows.append(("shapes", f"{shapes.text} -> {np.shape(share)}"))
         if is_finite(c.value) and not is_finite(share):
             rows.append(("discarded", "an entry that a later where or mask discards sends back 0 instead"))
