@@ -55,7 +55,7 @@ class Follower(Observer):
         self.labelled: list[Step] = []  # their labels must not last into the next call
         self.computed_to = self.runs = 0
         self.recorder: Recorder | None = None
-        self.wasted = False  # has this call done work twice?
+        self.wasted = not self.recording.gains_time  # will this call take longer than an uncompiled one?
 
     # Matching
 

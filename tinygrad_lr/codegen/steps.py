@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import ops
-from ..engine.node import Node
+from ..engine.node import Node, run_backward
 from ..engine.observer import mode
 from ..engine.op import Op, Settings
 from ..transforms.linearizing import pull_back
@@ -90,6 +90,10 @@ class Recording:
         self.steps = [step for step in self.script if not step.is_plain]  # what a later call has to repeat
         self.losses: set[Step] = set()  # returned after their backward(), so as plain numbers
         self.may_discard = any(getattr(step.function, "discards", False) for step in self.script)
+        # Checking a step costs nearly as much as running its op, so most of the gain is in the backward pass.
+        self.gains_time = len(self.steps) > 16 or any(
+            x.function in (run_backward, pull_back) for x in self.steps
+        )
         self.is_whole = True  # did the function do nothing with nodes besides these steps?
         self.needs_care = False  # has a discarded entry held a nan or an infinity?
 

@@ -57,7 +57,7 @@ def unbroadcast(share: Array, value: Array, node: Record) -> Array:
         return np.full(value.shape, share + 0.0, value.dtype)[()]
     if share.shape == value.shape and share.dtype is value.dtype and value.dtype.kind == "f":
         return share
-    if share.ndim > value.ndim:
+    if share.ndim > value.ndim:  # NumPy adds new axes at the front
         share = accurate_sum(share, tuple(range(share.ndim - value.ndim)), keepdims=False)
     if share.shape != value.shape:
         lengths = list(zip(value.shape, share.shape, strict=False))
@@ -70,4 +70,4 @@ def unbroadcast(share: Array, value: Array, node: Record) -> Array:
         share = accurate_sum(share, stretched, keepdims=True)
     if value.dtype.kind != "f":
         raise TypeError(f"{value.dtype} cannot hold a gradient: make the leaf with Tensor(data)")
-    return share if share.dtype == value.dtype else share.astype(value.dtype)
+    return share if share.dtype is value.dtype else share.astype(value.dtype)

@@ -283,9 +283,10 @@ def index(x: ArrayLike, key: Any) -> Any:
     """`x[key]`. Slices and integers are the op's settings, and arrays of indices are its inputs."""
     arrays, parts, op = [], [], ops.index
     for part in key if isinstance(key, tuple) else (key,):
-        if isinstance(part, slice):  # an end may be an integer node, and a setting must be plain
-            ends = part.start, part.stop, part.step
-            part = slice(*[None if end is None else operator.index(end) for end in ends])
+        if type(part) is slice:
+            if isinstance(part.start, Operand) or isinstance(part.stop, Operand):  # a setting must be plain
+                ends = part.start, part.stop, part.step
+                part = slice(*[None if end is None else operator.index(end) for end in ends])
         elif isinstance(part, (Operand, list, tuple, range)) or getattr(part, "shape", ()) != ():
             arrays.append(array_or_node(part))
             part, op = ops.ARRAY, ops.select if arrays[-1].dtype == bool else op

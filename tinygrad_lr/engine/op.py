@@ -70,7 +70,7 @@ class Op:
 
     def rules(self, n_inputs: int) -> Sequence[Rule | None]:
         """One rule, or None, for each of `n_inputs` inputs."""
-        rules = [self.vjps(position) for position in range(n_inputs)] if callable(self.vjps) else self.vjps
+        rules = list(map(self.vjps, range(n_inputs))) if callable(self.vjps) else self.vjps
         if len(rules) != n_inputs:
             raise TypeError(
                 f"{self.name} was given {n_inputs} input(s) but has {len(rules)} rule(s): "

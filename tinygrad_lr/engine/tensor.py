@@ -64,13 +64,12 @@ def snapshot(x: Any) -> Array:
 
 def _kind(number: Array, inputs: list[Any], rules: list[tuple[int, Rule]]) -> type[Node]:
     """A float64 made from a `Value` is a `Value`, unless a Tensor's gradient depends on it too."""
-    kind: type[Node] = Tensor
-    for x in [inputs[position] for position, _ in rules] or inputs:
-        if isinstance(x, Tensor) and x.requires_grad:
+    for position, _ in rules:
+        if isinstance(inputs[position], Tensor):
             return Tensor
-        if isinstance(x, Node) and not isinstance(x, Tensor) and number.dtype == FLOAT64:
-            kind = type(x)
-    return kind
+    candidates = [inputs[position] for position, _ in rules] or inputs
+    values = [x for x in candidates if isinstance(x, Node) and not isinstance(x, Tensor)]
+    return type(values[-1]) if values and number.dtype == FLOAT64 else Tensor
 
 
 def _in_one_precision(op: Op, inputs: list[Any]) -> list[Any] | None:

@@ -29,7 +29,7 @@ def starting_weights(
 
 def _rows(layer: Module, x: ArrayLike, width: int) -> Node:
     x = as_node(x)
-    if x.shape[-1:] != (width,):
+    if not x.ndim or x.shape[-1] != width:
         given = f"{x.shape[-1]} (shape {x.shape})" if x.ndim else "a single number"
         raise ValueError(f"this {type(layer).__name__} takes {width} inputs per row, but was given {given}")
     return x
@@ -58,7 +58,7 @@ class Neuron(Module):
 
     def logit(self, X: ArrayLike) -> Any:
         """z, the log of the odds of class 1. Train on this, with `binary_cross_entropy_with_logits`."""
-        return _rows(self, X, len(self.weight)) @ self.weight + self.bias
+        return _rows(self, X, self.weight.size) @ self.weight + self.bias
 
     def forward(self, X: ArrayLike) -> Any:
         return ops.sigmoid(self.logit(X))

@@ -13,6 +13,7 @@ from ..engine.tree import Branches, items, walk
 from ..optim import Optimizer
 
 Path = tuple[Any, ...]  # the keys that lead to a member, such as (0, "weight")
+NEVER_MEMBERS = {int, float, str, bool, type(None)}
 NEVER_HOLDERS = (Node, np.ndarray, np.generic, type, FunctionType, ModuleType, Optimizer)
 
 
@@ -51,7 +52,11 @@ def _members(x: Any) -> Branches:
         raise TypeError("a set has no order, so the layers in it could not be saved: keep them in a list")
     else:
         return None
-    return [(key, _unwrapped(member)) for key, member in pairs if type(member) not in (int, float, str, bool)]
+    return [
+        (key, member if isinstance(member, (Node, Holder)) else _unwrapped(member))
+        for key, member in pairs
+        if type(member) not in NEVER_MEMBERS and key not in ("_parameter_names", "_stored_results")
+    ]
 
 
 def _unwrapped(x: Any) -> Any:

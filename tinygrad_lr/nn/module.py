@@ -33,6 +33,7 @@ class Module(Holder):
 
     training = True
     _parameter_names: frozenset[str] = frozenset()  # as last seen, to notice one that has been lost
+    _stored_results: frozenset[str] = frozenset()  # names that are known to hold results on purpose
 
     def __init_subclass__(cls, **options: Any) -> None:
         """`self.w = Tensor(a) * 0.1` is a result, and would be neither trained nor saved. Say so."""
@@ -90,14 +91,21 @@ class Module(Holder):
 
     def _leaves(self) -> dict[str, Node]:
         """Every leaf, by name. A name that held a parameter last time must not have lost it."""
-        leaves = {}
+        leaves, results = dict[str, Node](), dict[str, Node]()
         for path, x in all_members(self):
-            if isinstance(x, Node) and not x.op and (x.requires_grad or x.role):
-                x.role = x.role or "parameter"
-            elif isinstance(x, (Node, np.ndarray)) and name_of(path) in self._parameter_names:
-                self._refuse_to_lose(name_of(path), x)
-            if isinstance(x, Node) and not x.op:
-                leaves[name_of(path)] = x
+            if isinstance(x, (Node, np.ndarray)):
+                name = name_of(path)
+                if isinstance(x, Node):
+                    (results if x._op else leaves)[name] = x
+                if isinstance(x, Node) and not x._op and (x.requires_grad or x.role):
+                    x.role = x.role or "parameter"
+                elif name in self._parameter_names:
+                    self._refuse_to_lose(name, x)
+        for name, result in results.items():  # one that no parameter went into was meant to be a parameter
+            if name not in self._stored_results:
+                if not any(x.role or x._grad is not None for x in youngest_first(result)):
+                    self._refuse_to_lose(name, result)
+                vars(self)["_stored_results"] = self._stored_results | {name}
         if not running.variables:
             vars(self)["_parameter_names"] = frozenset(name for name, x in leaves.items() if x.requires_grad)
         return leaves
@@ -108,15 +116,7 @@ class Module(Holder):
 
     def named_parameters(self) -> list[tuple[str, Node]]:
         """Each leaf that has a gradient. A shared one is listed once, under its first name."""
-        leaves = self._leaves()
-        for path, x in all_members(self):  # a stored result that no parameter went into was meant to be one
-            if (
-                isinstance(x, Node)
-                and x.op
-                and not any(y.role or y._grad is not None for y in youngest_first(x))
-            ):
-                self._refuse_to_lose(name_of(path), x)
-        return _once([(name, leaf) for name, leaf in leaves.items() if leaf.requires_grad])
+        return _once([(name, leaf) for name, leaf in self._leaves().items() if leaf.requires_grad])
 
     def parameters(self) -> list[Node]:
         """What to hand an optimizer."""
