@@ -1,5 +1,6 @@
 """`Tensor` against the eager array engines, and the time that importing takes."""
 
+import compileall
 import subprocess
 import sys
 
@@ -22,6 +23,7 @@ def main():
         times = race(rivals)
         best = min(times[name] for name in PEERS)
         row(work.name, *map(duration, times.values()), *[f"{best / times[name]:.2f}x" for name in OURS])
+    compileall.compile_dir("tinygrad_lr", quiet=1)  # as pip has done for NumPy
     ours, numpy = race({name: importer(name) for name in ("tinygrad_lr", "numpy")}, seconds=0.4).values()
     print(f"\n`import tinygrad_lr` takes {duration(ours)}, {ours / numpy:.2f} times `import numpy`.")
 

@@ -76,8 +76,7 @@ def _in_one_precision(op: Op, inputs: list[Any]) -> list[Any] | None:
     """The inputs, cast to one type where float32 meets another, or None if none needs it.
 
     A float32 Tensor stays float32 when it meets a constant or a Value, and widens to float64 only
-    for another Tensor with a gradient.
-    Indices and masks, which have no rule, are left as they are.
+    for another Tensor with a gradient. Indices and masks, which have no rule, are left as they are.
     """
     rules, nodes = op.rules(len(inputs)), [x for x in inputs if isinstance(x, Node)]
     if not any(getattr(x, "dtype", None) == FLOAT32 for x in inputs):
