@@ -10,42 +10,42 @@ import numpy as np
 from .op import Array
 
 
-def sigmoid(x: Array) -> Any:
+def sigmoid(x: Array) -> Array:
     e = np.exp(np.minimum(x, 40.0))  # past 37 the quotient has rounded to 1 anyway
     return e / (1 + e)
 
 
-def softplus(x: Array) -> Any:
+def softplus(x: Array) -> Array:
     # log(1 + exp(x)) = max(x, 0) + log(1 + exp(-|x|))
     return np.maximum(x, 0.0) + np.log1p(np.exp(np.copysign(x, -1.0)))
 
 
-def logit(p: Array) -> Any:
+def logit(p: Array) -> Array:
     return np.log(p) - np.log1p(np.negative(p))
 
 
-def relu(x: Array) -> Any:
+def relu(x: Array) -> Array:
     return np.maximum(x, 0.0)
 
 
-def softmax(x: Array, axis: tuple[int, ...] | None) -> Any:
+def softmax(x: Array, axis: tuple[int, ...] | None) -> Array:
     e = np.exp(x - 1.0 * x.max(axis, keepdims=True))  # as floats, since unsigned integers would wrap
     return e / e.sum(axis, keepdims=True)
 
 
-def log_softmax(x: Array, axis: tuple[int, ...] | None) -> Any:
+def log_softmax(x: Array, axis: tuple[int, ...] | None) -> Array:
     shifted = x - 1.0 * x.max(axis, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
 
 
-def logsumexp(x: Array, axis: tuple[int, ...] | None, keepdims: bool) -> Any:
+def logsumexp(x: Array, axis: tuple[int, ...] | None, keepdims: bool) -> Array:
     top = x.max(axis, keepdims=True)
     top = np.where(np.isfinite(top), top, 0.0)  # an infinite shift would give inf - inf
     total = top + np.log(np.exp(x - top).sum(axis, keepdims=True))
     return total if keepdims else total.squeeze(axis)
 
 
-def scatter_add(values: Array, shape: tuple[int, ...], key: tuple[Any, ...]) -> Any:
+def scatter_add(values: Array, shape: tuple[int, ...], key: tuple[Any, ...]) -> Array:
     total = np.zeros(shape, values.dtype)
     if not any(isinstance(part, np.ndarray) for part in key):
         total[key] = values

@@ -39,28 +39,28 @@ div = elementwise(
 neg = elementwise("neg", operator.neg, [lambda g, out, x: -g], numpy=np.negative)
 
 
-def nonzero(x: Array) -> Any:
+def nonzero(x: Array) -> Array:
     """x, with 1 in place of each 0. Then `0 * log(nonzero(x))` is 0, where `0 * log(0)` would be nan."""
     return where(x == 0, 1.0, x)
 
 
-def _pow_base(g: Array, out: Array, a: Array, b: Array) -> Any:
+def _pow_base(g: Array, out: Array, a: Array, b: Array) -> Array:
     # b * a**(b - 1), except that a**0 is flat even at a = 0, where that formula is 0 * inf.
     if isinstance(b, (int, float)):
         return g * b * a ** (b - 1) if b else g * 0
     return g * b * a ** where((a == 0) & (b == 0), 0.0, b - 1.0)
 
 
-def _pow_exponent(g: Array, out: Array, a: Array, b: Array) -> Any:
+def _pow_exponent(g: Array, out: Array, a: Array, b: Array) -> Array:
     return g * out * np.log(nonzero(a))
 
 
-def _product(a: Array, b: Array) -> Any:
+def _product(a: Array, b: Array) -> Array:
     """`a @ b`. Up to two axes `dot` is the same, and on small arrays it takes half the time."""
     return np.dot(a, b) if getattr(a, "ndim", 0) in (1, 2) and getattr(b, "ndim", 0) in (1, 2) else a @ b
 
 
-def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Any:
+def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
     if b.ndim == 1:
         return g[..., None] * b if a.ndim > 1 else g * b
     if a.ndim == 1 and b.ndim > 2:
@@ -68,7 +68,7 @@ def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Any:
     return _product(g, b.mT)
 
 
-def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Any:
+def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
     if a.ndim == 1:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
@@ -101,7 +101,7 @@ logit = elementwise(
 # Functions with a kink. docs/conventions.md lists the slope that each takes there.
 
 
-def _wins(a: Array, b: Array) -> Any:
+def _wins(a: Array, b: Array) -> Array:
     """1 where a is larger, 0 where b is, and a half at a tie."""
     return (a > b) + 0.5 * (a == b)
 
@@ -140,7 +140,7 @@ where: Op = elementwise(
 # Reductions. `axis` is None or a tuple of non-negative axes.
 
 
-def _restore(y: Array, x: Array, axis: Axes) -> Any:
+def _restore(y: Array, x: Array, axis: Axes) -> Array:
     """Give `y`, a reduction of `x`, its reduced axes back, so that it lines up with `x`."""
     if axis is None or y.ndim == x.ndim:
         return y
@@ -152,19 +152,19 @@ def count(x: Array, axis: Axes) -> int:
     return int(x.size if axis is None else math.prod(x.shape[i] for i in axis))
 
 
-def _mean(x: Array, axis: Axes, keepdims: bool) -> Any:
+def _mean(x: Array, axis: Axes, keepdims: bool) -> Array:
     return x.sum(axis, keepdims=keepdims) / count(x, axis)  # half the time of x.mean on small arrays
 
 
-def _sum_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Any:
+def _sum_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
     return broadcast_to(_restore(g, x, axis), shape=x.shape)
 
 
-def _mean_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Any:
+def _mean_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
     return _sum_rule(g / count(x, axis), out, x, axis, keepdims)
 
 
-def _extreme_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Any:
+def _extreme_rule(g: Array, out: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
     winners = x == _restore(out, x, axis)
     return _restore(g, x, axis) * winners / winners.sum(axis, keepdims=True)
 
@@ -209,7 +209,7 @@ def _first_only(rule: Rule) -> Callable[[int], Rule | None]:
 
 
 def _concatenate_rule(position: int) -> Rule:
-    def rule(g: Array, out: Array, *parts: Array, axis: int) -> Any:
+    def rule(g: Array, out: Array, *parts: Array, axis: int) -> Array:
         start = int(np.sum([part.shape[axis] for part in parts[:position]]))
         return g[(slice(None),) * axis + (slice(start, start + parts[position].shape[axis]),)]
 
