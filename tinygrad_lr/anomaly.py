@@ -9,7 +9,7 @@ import numpy as np
 
 from .callers import users_frames
 from .engine.backward import unbroadcast
-from .engine.discarding import can_discard, copy_records, gradients, ignore_discarded
+from .engine.discarding import all_finite, can_discard, copy_records, gradients, ignore_discarded
 from .engine.node import Node, unwrap
 from .engine.observer import Compute, Observer, T, observing
 from .engine.op import Array, Op, Settings
@@ -62,7 +62,7 @@ def shares(nodes: Sequence[Node], grads: Mapping[Node, Array]) -> Iterator[Share
 
 def first_bad_share(nodes: Sequence[Node], grads: Mapping[Node, Array]) -> tuple[Share, Anomaly] | None:
     """The step at which a backward pass first made a NaN or an infinity."""
-    if all(np.isfinite(g).all() for g in grads.values()):
+    if all_finite(grads.values()):
         return None
     for share in shares(nodes, grads):
         if found := anomaly_in(share.total, [grads[share.node]]):

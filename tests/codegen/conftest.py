@@ -1,6 +1,6 @@
 import pytest
 
-from tinygrad_lr.codegen import pure, recorder, translation
+from tinygrad_lr.codegen import pure, recorder, segment
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def events(monkeypatch):
         )
 
     note(recorder.Recorder, "__init__", "record")
-    note(translation.Code, "__init__", "write")
-    note(translation.Code, "run", "run")
+    note(segment.Code, "__init__", "write")
+    note(segment.Code, "run", "run")
     note(pure.Program, "run", "run")
     return seen

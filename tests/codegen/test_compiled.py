@@ -581,3 +581,29 @@ def test_ordinary_python_gives_the_same_on_every_call(f):
     fast = tl.compile(f)
     for k in (1.0, 2.0, 3.0):
         assert_same(fast(np.array([k, 5]), k), f(np.array([k, 5]), k))
+
+
+def test_a_captured_data_frame_is_read_afresh():
+    frame = pd.DataFrame({"a": [1.0, 2.0]})
+    slope = tl.compile(tl.grad(lambda w: (w * frame["a"]).sum()))
+    assert [slope(1.0), slope(1.0)] == [3, 3]
+    frame.loc[0, "a"] = 5
+    assert slope(1.0) == 7
+
+
+def test_what_else_a_methods_object_holds_causes_no_new_recording(events):
+    class Trainer:
+        def __init__(self):
+            self.w, self.history, self.unused = Value(1.0), [], np.zeros(1000)
+
+        @tl.compile
+        def step(self):
+            (self.w * 2).backward()
+
+    trainer = Trainer()
+    for i in range(4):
+        trainer.step()
+        trainer.history.append(i)
+        trainer.unused += 1
+    assert trainer.w.grad == 8
+    assert events == ["record", "write", "run", "run", "run"]

@@ -192,9 +192,8 @@ def composed(function: Function, **options: Any) -> Callable[[Function], Functio
             if not (nodes := between([variable], result)):
                 return np.zeros(x.shape, x.dtype)
             seed = g.astype(result.dtype) if g.dtype != result.dtype else g
-            return (gradient_nodes(nodes, as_node(seed)) if on_nodes else gradient_arrays(nodes, seed))[
-                variable
-            ]
+            grads = gradient_nodes(nodes, as_node(seed)) if on_nodes else gradient_arrays(nodes, seed)
+            return grads[variable]
 
         define(function, rule, list(inspect.signature(composition).parameters), **options)
         return composition

@@ -22,7 +22,7 @@ from .placeholders import Placeholder
 from .pure import CannotTrace, Program, read_argument
 from .recorder import Recorder, is_finished
 from .steps import Recording
-from .translation import WholeCall
+from .whole_call import WholeCall
 
 ARRAYS = (Node, np.ndarray)
 MOST_KEPT = 16  # forms of the arguments, and recordings for each form

@@ -24,8 +24,8 @@ from . import steps
 from .catching_up import do_for_real
 from .placeholders import PLACEHOLDERS, Placeholder, as_constant, become, held, new_placeholder
 from .recorder import Recorder
+from .segment import MOST_REWRITES, Code
 from .steps import NOTHING, Input, Recording, Step, is_number, same_values
-from .translation import MOST_REWRITES, Code
 
 MOST_RUNS = 4  # of generated code in one call. A function that needs values more often runs uncompiled
 NO_STEP = Step(None)

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.discarding import all_finite
 from ..engine.node import Node, run_backward, store_grads
 from ..engine.precision import as_array
 from ..nn.on_values import call_unwrapped
 from . import steps
 from .steps import Recording
-from .translation import WholeCall, any_not_finite
+from .whole_call import WholeCall
 
 
 class CannotTrace(Exception):
@@ -76,7 +77,7 @@ class Program:
         if self.recording.may_discard:
             with np.errstate(all="ignore"):
                 result = self.function(*values)
-                if self.is_guarded and any_not_finite(result[1]):
+                if self.is_guarded and not all_finite(result[1]):
                     self.recording.needs_care = True
                     self._write()
                     result = self.function(*values)

@@ -5,7 +5,7 @@ infinite, and 0 × inf is nan. But that entry never reached the result, so its g
 follow which entries did reach the result, and let the rules see only those.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,12 +26,15 @@ def gradients(nodes: Sequence[R], seed: Array) -> dict[R, Array]:
         return backpropagate(nodes, seed)
     with np.errstate(all="ignore"):
         grads = backpropagate(nodes, seed)
-    if all(np.isfinite(g).all() for g in grads.values()):
+    if all_finite(grads.values()):
         return grads
     copies = copy_records(nodes)
     ignore_discarded(copies)
-    grads_of_copies = backpropagate(copies, seed)
-    return {node: grads_of_copies[copy] for node, copy in zip(nodes, copies, strict=True)}
+    return for_originals(nodes, copies, backpropagate(copies, seed))
+
+
+def all_finite(arrays: Iterable[Array]) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
 
 
 def can_discard(nodes: Sequence[Record]) -> bool:
@@ -47,6 +50,11 @@ def copy_records(nodes: Sequence[Record]) -> list[Record]:
         copy._inputs = tuple(copies.get(x, x) if isinstance(x, Record) else x for x in node._inputs)
         copy.rules = [(position, rule) for position, rule in node.rules if node._inputs[position] in copies]
     return list(copies.values())
+
+
+def for_originals(nodes: Sequence[R], copies: Sequence[Record], grads: dict[Record, Any]) -> dict[R, Any]:
+    """The gradients of the copies, under the nodes that they were copied from."""
+    return {node: grads[copy] for node, copy in zip(nodes, copies, strict=True)}
 
 
 def ignore_discarded(records: Sequence[Record]) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..anomaly import AnomalyError, detect_anomaly
 from ..datasets import Rng
+from ..engine.discarding import all_finite
 from ..engine.node import Node, clear_grads, unwrap
 from ..engine.observer import no_grad
 from ..engine.op import Array
@@ -115,11 +116,8 @@ class _Descent:
     """Takes steps, and goes back to the last weights with a finite loss when it has to stop."""
 
     def __init__(self, model: Module, optimizer: Optimizer, backward: Loss) -> None:
-        self.leaves = {
-            *model._leaves().values(),
-            *model.parameters(),
-            *optimizer.params,
-        }  # the optimizer may hold only some
+        # The optimizer may hold only some of the model's parameters, and the others' gradients would pile up.
+        self.leaves = {*model._leaves().values(), *model.parameters(), *optimizer.params}
         self.optimizer, self.backward, self.steps = optimizer, backward, 0
         self.batch_norms = [x for _, x in model.named_modules() if isinstance(x, BatchNorm)]
         self.first = self.good = self._weights()
@@ -151,7 +149,7 @@ class _Descent:
         return value
 
     def check_weights(self) -> None:
-        if not all(np.isfinite(weights).all() for weights in self._weights()):
+        if not all_finite(self._weights()):
             self._stop("a weight stopped being finite")
 
     def _stop(self, what: str) -> None:

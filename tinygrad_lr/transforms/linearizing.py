@@ -12,7 +12,7 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.backward import backpropagate, youngest_first
-from ..engine.discarding import can_discard, copy_records, gradients, ignore_discarded
+from ..engine.discarding import can_discard, copy_records, for_originals, gradients, ignore_discarded
 from ..engine.node import Node
 from ..engine.observer import mode
 from ..engine.op import Array
@@ -168,8 +168,7 @@ def gradient_arrays(nodes: list[Node], seed: Array) -> dict[Node, Array]:
     if all(node._inputs[position] in among for node in nodes for position, _ in node.rules):
         return gradients(nodes, seed)
     copies = copy_records(nodes)
-    grads = gradients(copies, seed)
-    return {node: grads[copy] for node, copy in zip(nodes, copies, strict=True)}
+    return for_originals(nodes, copies, gradients(copies, seed))
 
 
 def gradient_nodes(nodes: list[Node], seed: Node, careful: bool = True) -> dict[Node, Node]:
@@ -181,7 +180,7 @@ def gradient_nodes(nodes: list[Node], seed: Node, careful: bool = True) -> dict[
     if careful and can_discard(nodes):
         ignore_discarded(copies)
     grads = backpropagate(copies, seed)  # type: ignore[arg-type]
-    return {node: as_node(grads[copy]) for node, copy in zip(nodes, copies, strict=True)}
+    return {node: as_node(g) for node, g in for_originals(nodes, copies, grads).items()}
 
 
 def _as_it_was(x: Any, value: Array) -> Any:
