@@ -74,4 +74,5 @@ for name, ours, theirs in [("y", mine.data, y.data), ("dw", my_w.grad, w.grad), 
     assert math.isclose(ours, theirs)
 print("drew", tl.draw(y).render("lesson_output/00_graph.png"))
 
-# Exercise: add tanh. Then change += to = in backward. Which gradient goes wrong, and why?
+# Exercise: add tanh, and check its gradient at 0.5 against tl.grad(tl.tanh)(0.5). Then change += to =
+# in backward, and run the comparison above again. Which gradient goes wrong, and why?

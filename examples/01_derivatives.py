@@ -32,4 +32,5 @@ y.backward()
 print("after a second backward:", x.grad)
 x.grad = 0
 
-# Exercise: work out x.grad for y = h * h * h on paper, then check it.
+# Exercise: work out x.grad for y = h * h * h on paper. Check it against backward() on a new graph, and
+# against tl.grad(lambda x: (3 * x) ** 3)(1.0).

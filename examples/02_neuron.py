@@ -61,4 +61,5 @@ def draw_the_first_student():
 
 draw_the_first_student()
 
-# Exercise: in the picture, z's gradient is p - 1. Show on paper that it is always p - y.
+# Exercise: in the picture, z's gradient is p - 1. Show on paper that it is always p - y. Check it for
+# y = 0 and y = 1: tl.grad(lambda z: cross_entropy(sigmoid(z), y))(2.0) should be sigmoid(2.0) - y.

@@ -37,3 +37,4 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(ax, "lesson_output/03_curve.png")
 
 # Exercise: from fit.coef and fit.intercept, find the hours at which passing is an even bet.
+# If h is your answer, fit.predict_proba([[h]]) should give 0.5.

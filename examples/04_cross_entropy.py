@@ -45,4 +45,5 @@ for ax, loss in zip(axes, (cross_entropy, squared_error), strict=True):
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0], "lesson_output/04_surfaces.png")
 
-# Exercise: start at w = -5, b = 0, and count the steps that gradient descent needs on each loss.
+# Exercise: start at w = -5, b = 0, and step against tl.grad(loss) at a rate of 1 until w is positive.
+# One loss should need 4 steps, and the other 132. Which is the slow one, and why?

@@ -75,5 +75,6 @@ plots.loss_curve(descend(rate=0.005)[1], ax, label="rate 0.005: too small").set_
 plots.save(ax, out / "05_rates.png")
 print(f"drew the graph, the boundary, its animation and three learning rates in {out}")
 
-# Exercise: the loss has flattened, but is this the bottom? Compare with tl.logistic.fit(X, y).
-# Then subtract its mean from each column of X, and descend again.
+# Exercise: the loss has flattened, but is this the bottom? Compare the weights with those of
+# tl.logistic.fit(X, y). Then subtract its mean from each column of X, and descend again at 0.2. On the
+# generated students, w should now match the fit's coef to four digits. Why does that help?

@@ -50,4 +50,5 @@ plots.roc_curve(*scores.roc, right)
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(left, "lesson_output/06_threshold.png")
 
-# Exercise: the cheaper threshold has the lower accuracy. At what costs is 0.5 the right choice?
+# Exercise: the cheaper threshold has the lower accuracy. At what costs is 0.5 the right choice? Give
+# yours to seen.best_threshold(false_positive=..., false_negative=...), which should return 0.515.

@@ -33,4 +33,6 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0], "lesson_output/07_boundaries.png")
 print("drew", tl.draw(model(X)).render("lesson_output/07_net.png"))
 
-# Exercise: how few hidden units can solve XOR, and for how many seeds? Then try datasets.spirals.
+# Exercise: how few hidden units can solve XOR? Train nn.MLP([2, units, 1], rng=seed) as above, for seeds
+# 0 to 9. The smallest net that ever gets 99% of the points right should do so for 3 of the 10 seeds.
+# Why not for all? Then find a net that gets 99% of datasets.spirals(rng=0) right.

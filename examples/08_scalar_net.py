@@ -64,5 +64,6 @@ def probabilities(rows):
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(plots.decision_boundary(probabilities, X, y), "lesson_output/08_boundary.png")
 
-# Exercise: how many nodes does one step make? Count them on paper for one row, then multiply by 60.
-# With the matrices of the next lesson, about ten nodes do the same work.
+# Exercise: how many nodes does one step make? Count them on paper for one row, and then for all 60.
+# Nodes are numbered as they are made, so after a, b = loss(), loss() your count should be
+# b.index - a.index. With the matrices of the next lesson, about ten nodes do the same work.

@@ -73,3 +73,5 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0], "lesson_output/10_valley.png")
 
 # Exercise: multiply the loss by 100 and keep the rates. Which of the three paths stays the same, and why?
+# To check, set gradient = tl.grad(lambda w: 100 * loss(w)) here. For just one rule,
+# np.allclose([START, *rule(START)], paths[rule.__name__], atol=1e-6) should then be true.

@@ -41,4 +41,5 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(plots.loss_curve(history), "lesson_output/11_loss.png")
 
 # Exercise: print the loss of a new net, before any training. Why is it close to 2.3? Then find the held-out
-# picture with the largest loss, using reduction="none", and look at it.
+# picture with the largest loss, using reduction="none", and look at it. It should be X_test[181], with a
+# loss of about 9.5.

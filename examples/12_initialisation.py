@@ -40,5 +40,6 @@ for (above, below), gain in zip(axes.T, [0.5, 1.2, 4.0], strict=True):
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0, 0], "lesson_output/12_histograms.png")
 
-# Exercise: change nn.Tanh to nn.ReLU, which zeroes half of the entries. Try gains from 1 to 2.
-# Which keeps the layers alike now?
+# Exercise: change nn.Tanh to nn.ReLU, which zeroes half of the entries. Which gain from 1 to 2 keeps the
+# layers alike now, and why? With net = deep_net(gain), compare the last hidden layer with the first:
+# net[:-1](X).data.std() / net[:2](X).data.std() should be from 0.5 to 2. A gain of 1 gives about 0.1.

@@ -46,4 +46,5 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(ax, "lesson_output/13_loss.png")
 
 # Exercise: give the Linear layers a bias again. Call net.train(), then backward() on a loss. With batch
-# norm after it, the bias's gradient is 0. Why?
+# norm after it, a bias has no gradient: abs(net[0].bias.grad).max() should be below 1e-12. Why?
+# And why is that no longer so after net.eval()?

@@ -53,4 +53,5 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(axes[0, 0], "lesson_output/14_filters.png")
 
 # Exercise: move the held-out pictures one pixel to the right with np.roll(X_test, 1, axis=-1). Which
-# loses more accuracy, this net or that of lesson 11, which takes each picture as a row of 64?
+# loses more accuracy, this net or that of lesson 11, which takes each picture as a row of 64? Why?
+# One should fall to about 83%, and the other to about 50%.

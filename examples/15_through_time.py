@@ -62,4 +62,5 @@ Path("lesson_output").mkdir(exist_ok=True)
 plots.save(left, "lesson_output/15_gradients.png")
 
 # Exercise: an nn.LSTMCell's state is a pair (h, c), and c is carried on by the forget gate, not by a
-# matrix. Plot c.grad for one. Then add 3 to that gate's bias, cell.bias_ih.data[32:64], and plot it again.
+# matrix. Plot the size of c.grad for one: at the first step it should be about 0.0001 of that at the last.
+# Then add 3 to that gate's bias, cell.bias_ih.data[32:64], and the two should be about equal. Why?

@@ -129,5 +129,6 @@ def main(steps=800):
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:]))
 
-# Exercise: take `+ future` out of the attention. The loss falls much further, and the writing
-# gets much worse. What has the model learned to do?
+# Exercise: take `+ future` out of the attention. The held-out loss should fall from about 1.9 to 0.1,
+# and yet the writing gets worse. What has the model learned to do? Test your idea on the last place alone,
+# in main: nn.cross_entropy(model(test[:, :-1])[:, -1], test[:, -1]) should be above 2.5.

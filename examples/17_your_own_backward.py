@@ -62,4 +62,5 @@ print(f"your drawing has {len(dot.body)} lines of DOT")
 print("drew", tl.draw(loss).render("lesson_output/17_graph.png"))
 
 # Exercise: make a forward pass of derivatives. Give w the slope 1 and b the slope 0, visit the nodes
-# inputs first, and add up each input's slope times its rule at g = 1. Does the loss get w.grad?
+# inputs first, and add up each input's slope times its rule at g = 1. The loss's slope should equal
+# w.grad. What does it take to get b.grad too?

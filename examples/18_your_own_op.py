@@ -43,3 +43,4 @@ except AssertionError as error:
     print("the wrong rule is caught:", error)
 
 # Exercise: write hypot(a, b) with np.hypot. It needs two rules, and both are short if they use out.
+# tl.gradcheck(hypot, 3.0, 4.0, order=2) should pass, and so should arrays of shapes (4, 3) and (3,).

@@ -49,5 +49,6 @@ ax.set(xscale="log", yscale="log", ylabel="loss above the least possible")
 Path("lesson_output").mkdir(exist_ok=True)
 plots.save(ax, "lesson_output/19_newton.png")
 
-# Exercise: start Newton's method from (10, 10, 10). What goes wrong, and does halving the step
-# until the loss falls mend it? And why does nobody train a large net this way?
+# Exercise: start Newton's method from (1, 1, 1). One step should take the loss from 3.96 to 3183. Why?
+# Halve each step until the loss falls, and after ten steps np.allclose(w, best) should be true.
+# And why does nobody train a large net this way?

@@ -54,4 +54,5 @@ def step(X, y):
 losses = [step(X, y) for _ in range(300)]
 print(f"loss {losses[0]:.3f} -> {losses[-1]:.3f}")
 
-# Exercise: compile tl.grad(tl.grad(tl.sigmoid)) and read it. Can you write it shorter?
+# Exercise: compile tl.grad(tl.grad(tl.sigmoid)), call it once, and read its source. Can you write it
+# shorter, as one formula in s = sigmoid(x)? Compare the two at a few points: at 1.0, both give -0.090858.
