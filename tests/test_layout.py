@@ -10,9 +10,9 @@ import tinygrad_lr
 
 PACKAGE = Path(tinygrad_lr.__file__).parent
 LEVELS = [
-    {"engine", "files", "callers", "__version__"},
-    {"transforms", "optim", "datasets"},
-    {"anomaly", "arrays"},
+    {"engine", "files", "__version__"},
+    {"transforms", "optim", "datasets", "callers"},
+    {"anomaly", "arrays", "recording"},
     {"formula"},
     {"nn"},
     {"symbolic"},

@@ -61,13 +61,15 @@ if TYPE_CHECKING:  # an editor runs no code, so it completes only the names that
         where,
     )  # fmt: skip
     from .logistic import tables as tables
-    from .visual.picture import draw
+    from .recording.recorder import record
+    from .visual.diagnosis import diagnose
+    from .visual.pictures.picture import draw
     from .visual.walk import explain
 
 __all__ = [
     "Value", "Tensor", "Op", "no_grad", "detect_anomaly", "AnomalyError",
     "grad", "value_and_grad", "jacobian", "hessian", "jvp", "gradcheck",
-    "draw", "explain", "compile",
+    "draw", "explain", "record", "diagnose", "compile",
     "nn", "optim", "logistic", "plots", "datasets",
     "exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "sigmoid", "softplus", "logit",
     "relu", "abs", "maximum", "minimum", "clip", "where",
@@ -79,7 +81,8 @@ __all__ = [
 globals().update(_ops.FUNCTIONS)
 __all__ += [name for name in _ops.FUNCTIONS if name not in __all__]
 
-_HOMES = {"draw": ".visual.picture", "explain": ".visual.walk", "compile": ".codegen.compiled"}
+_HOMES = {"draw": ".visual.pictures.picture", "explain": ".visual.walk", "compile": ".codegen.compiled"}
+_HOMES |= {"record": ".recording.recorder", "diagnose": ".visual.diagnosis"}
 _MODULES = {name: f".{name}" for name in ("nn", "optim", "logistic", "plots", "datasets")}
 _MODULES["tables"] = ".logistic.tables"
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .callers import users_frames
+from .callers import Listener, users_frames
 from .engine.backward import unbroadcast
 from .engine.discarding import all_finite, can_discard, copy_records, gradients, ignore_discarded
 from .engine.node import Node, unwrap
-from .engine.observer import Compute, Observer, T, observing
+from .engine.observer import Compute, T, observing
 from .engine.op import Array, Op, Settings
 from .transforms.linearizing import gradient_arrays, gradient_nodes
 
@@ -84,13 +84,14 @@ def _users_line() -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
-class Detector(Observer):
+class Detector(Listener):
     def __init__(self) -> None:
+        super().__init__()
         self.lines: dict[int, tuple[str, int]] = {}  # where each node was made, by its index
         self.going_back = False  # then the ops are those of a rule, and the rule is to blame
 
     def apply(self, compute: Compute, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Any:
-        result, values = compute(op, inputs, settings), [unwrap(x) for x in inputs]
+        result, values = self.outer.apply(compute, op, inputs, settings), [unwrap(x) for x in inputs]
         self.lines[result.index] = _users_line()
         if not self.going_back and (found := anomaly_in(result._value, values)):
             verb = "was handed, and passed on," if any(np.isnan(x).any() for x in values) else "made"

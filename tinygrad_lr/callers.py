@@ -2,8 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import Any
+
+from .engine.observer import NOBODY, Observer, T, mode
 
 PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -20,3 +23,16 @@ def users_frames(within: str | None = None) -> Iterator[FrameType]:
         elif frame.f_code.co_name == within:
             return
         frame = frame.f_back
+
+
+class Listener(Observer):
+    """An observer that changes no result. It passes all on to a listener outside it, so that blocks nest."""
+
+    def __init__(self) -> None:
+        self.outer = mode.observer if isinstance(mode.observer, Listener) else NOBODY
+
+    def call(self, function: Callable[..., T], *args: Any) -> T:
+        return self.outer.call(function, *args)
+
+    def created(self, leaf: Any, data: Any) -> None:
+        self.outer.created(leaf, data)

@@ -23,7 +23,7 @@ from .engine.observer import no_grad
 from .engine.tensor import Tensor, as_node
 from .files import PathLike, write_atomically
 from .nn import History, Module
-from .nn.fused import normal_cdf
+from .nn.activations import is_activation
 from .nn.objective import output_kind
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"]
@@ -181,17 +181,23 @@ def gradient_sizes(model: Module, ax: Axes | None = None, label: str | None = No
     layers: dict[str, list[NDArray[Any]]] = {}
     owners = sorted((name for name, _ in model.named_modules() if name), key=len, reverse=True)
     for name, p in model.named_parameters():
-        if p._grad is not None:
-            layer = next((owner for owner in owners if name.startswith(f"{owner}.")), name)
-            layers.setdefault(layer, []).append(np.ravel(p._grad))
-    if not layers:
+        layer = next((owner for owner in owners if name.startswith(f"{owner}.")), name)
+        layers.setdefault(layer, []).extend([] if p._grad is None else [np.ravel(p._grad)])
+    if not any(layers.values()):
         raise ValueError("no parameter has a gradient yet: call loss.backward() first, and zero_grad() later")
     ax = _axes(ax, "layer, from input to output", "size of the gradient (RMS)")
-    sizes = [math.sqrt(np.mean(np.square(np.concatenate(grads), dtype=float))) for grads in layers.values()]
+    sizes = [
+        math.sqrt(np.mean(np.square(np.concatenate(grads), dtype=float))) if grads else math.nan
+        for grads in layers.values()
+    ]
+    for i, grads in enumerate(layers.values()):
+        if not grads:
+            ax.text(i, 0.03, "no gradient", rotation=90, ha="center", transform=ax.get_xaxis_transform())
     ax.semilogy(range(len(sizes)), sizes, marker=MARKERS[len(ax.lines) % len(MARKERS)], label=label)
     # A Sequential calls its layers 0, 2, 4, as it counts the activations too. A person says 1, 2, 3.
     names = [str(i + 1) for i in range(len(layers))] if all(map(str.isdecimal, layers)) else list(layers)
     ax.set_xticks(range(len(sizes)), names, rotation=45 * (max(map(len, names)) > 4), parse_math=False)
+    ax.set_xlim(-0.5, max(len(sizes) - 0.5, ax.get_xlim()[1]))
     if label:
         _legend(ax)
     return ax
@@ -201,15 +207,10 @@ def _activations(loss: Node) -> list[Node]:
     """The result of each activation that went into the loss, first layer first."""
     if not isinstance(loss, Node):
         raise TypeError(f"expected the loss, or the model's output, but got a {type(loss).__name__}")
-    kinds = (ops.relu, ops.tanh, ops.sigmoid)
-    nodes = [x for x in youngest_first(loss) if x.op in kinds or any(y.op is normal_cdf for y in _sources(x))]
+    nodes = list(filter(is_activation, youngest_first(loss)))
     if not nodes:
         raise ValueError("this graph has no ReLU, tanh, sigmoid or GELU: was it computed under no_grad()?")
     return nodes[::-1]
-
-
-def _sources(node: Node) -> list[Node]:
-    return [node.inputs[position] for position, _ in node.rules]
 
 
 def _histograms(layers: list[NDArray[Any]], what: str, ax: Axes | None) -> Axes:

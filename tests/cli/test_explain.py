@@ -101,3 +101,20 @@ def test_the_version_is_shown(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"tinygrad-lr {tinygrad_lr.__version__}\n"
+
+
+def test_it_writes_the_worksheet_the_slides_and_the_key(tmp_path):
+    starts = {
+        "--worksheet": ("a.html", b"<!doc"),
+        "--slides": ("a.pdf", b"%PDF"),
+        "--out": ("a.md", b"# Back"),
+    }
+    options = [word for option, (name, _) in starts.items() for word in (option, str(tmp_path / name))]
+    assert main(["explain", "x^2", "x=3", *options]) == 0
+    for name, start in starts.values():
+        assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_two_outputs_cannot_share_a_file(tmp_path):
+    path = str(tmp_path / "a.html")
+    assert main(["explain", "x^2", "x=3", "--out", path, "--worksheet", path]) == 2

@@ -1,4 +1,6 @@
+import re
 import xml.etree.ElementTree as ET
+from functools import partial
 
 import graphviz
 import numpy as np
@@ -8,6 +10,8 @@ from hypothesis import strategies as st
 
 import tinygrad_lr as tl
 from tinygrad_lr import Tensor, Value, nn
+
+from . import nets
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -48,16 +52,17 @@ def test_tensors_show_shapes_and_take_the_names_of_variables_and_modules():
     model, rows, extra = nn.MLP([2, 3, 1]), np.arange(8.0).reshape(4, 2), {"k": [Value(1.0)]}
     picture = tl.draw(model(rows) * extra["k"][0])
     seen = boxes(picture)
-    assert seen["rows"] == "shape (4, 2) value [0, 1, 2, ...]"
-    assert {"model.0.weight", "extra['k'][0]", "t1 = rows @ model.0.weight.T + model.0.bias"} <= set(seen)
+    assert seen["rows"] == "(4, 2) value 0 1 2 3 4 5 6 7"
+    assert {"model.0.weight", "extra['k'][0]"} <= set(seen)
+    assert seen["t1 ="].startswith("rows @ model.0.weight.T + model.0.bias")
     frames = {lines[0] for lines in parts(picture, "cluster")}
-    assert frames == {"model: MLP", "model.0: Linear", "model.1: ReLU", "model.2: Linear"}
+    assert frames == {"model.0: Linear", "model.1: ReLU", "model.2: Linear"}
 
 
 def test_layers_fold_into_one_box_each():
     model = nn.MLP([2, 3, 1])
     y = model(np.ones((4, 2)))
-    assert set(boxes(tl.draw(y, fold=True))) == {"c1", "model.0: Linear", "model.1: ReLU", "model.2: Linear"}
+    assert set(boxes(tl.draw(y, fold=True))) == {"model.0: Linear", "model.1: ReLU", "model.2: Linear"}
     for chosen in (model[0], ["model.0"]):
         seen = boxes(tl.draw(y, fold=chosen))
         assert "(4, 3)" in seen["model.0: Linear"] and "model.2.bias" in seen and "model.0.bias" not in seen
@@ -77,11 +82,13 @@ def test_labels_are_drawn_as_typed(label):
     x = Value(1.0, label)
     y = x + 1
     y.label = "sum of it"
-    assert list(boxes(tl.draw(y))) == [label, f"sum of it = {label} + 1"]
+    first, second = (" ".join(lines) for lines in parts(tl.draw(y, detail="shapes")))
+    assert first == label
+    assert second.split() in (f"sum of it = {label} + 1".split(), f"sum of it = ({label}) + 1".split())
 
 
 def test_control_characters_and_repeated_labels_are_told_apart():
-    assert set(boxes(tl.draw(Value(1.0, "a\0\n") + Value(2.0, "a\0\n")))) > {r"a\x00\n", r"a\x00\n #2"}
+    assert set(boxes(tl.draw(Value(1.0, "a\0\n") + Value(2.0, "a\0\n")))) > {r"a\x00\n#1", r"a\x00\n#2"}
 
 
 def test_it_renders_silently_with_no_dot_program(tmp_path, monkeypatch, capfd):
@@ -104,32 +111,107 @@ def test_a_large_graph_is_folded_says_so_and_keeps_its_first_nan_in_sight():
             a, b = (nodes[j] for j in rng.integers(len(nodes), size=2))
             nodes.append((a - 9).log() if i == 2000 else (a * b + nodes[-1]).tanh())
     picture = tl.draw(sum(nodes))
-    seen = boxes(picture)
-    assert len(parts(picture)) < 30 and "nodes are left out" in picture.source
-    assert any("log(" in heading and "first nan" in text for heading, text in seen.items())
+    assert len(parts(picture)) < 60 and "nodes are folded" in picture.source
+    assert any("log(" in text and "first nan" in text for text in boxes(picture).values())
 
 
-def test_a_deep_net_is_folded_by_its_largest_parts():
-    model = nn.Sequential(*(nn.MLP([2] * 6) for _ in range(4)))
-    assert set(boxes(tl.draw(model(np.ones((3, 2)))))) == {"c1", *(f"model.{i}: MLP" for i in range(4))}
+def test_a_deep_net_is_folded_by_its_layers():
+    model = nn.Sequential(*(nn.MLP([2] * 6, nn.Tanh, rng=0) for _ in range(9)))
+    assert set(boxes(tl.draw(model(np.ones((3, 2)))))) == {f"model.{i}: MLP" for i in range(9)}
 
 
-def test_faults_and_weak_gradients_are_pointed_out():
+def scale_on_a_slide(picture):
+    width, height = map(
+        float, re.search(r'width="(\d+)pt" height="(\d+)pt"', picture.pipe(encoding="utf-8")).groups()
+    )
+    return min(1280 / width, 720 / height)
+
+
+@pytest.mark.parametrize("net", nets.NETS)
+@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize("detail", ["values", "shapes"])
+def test_a_real_net_is_legible_on_a_slide(net, recorded, detail):
+    picture = net(partial(tl.draw, detail=detail), recorded)
+    assert scale_on_a_slide(picture) * 12 >= (11.5 if detail == "shapes" else 9.5)  # pixels
+    assert len(parts(picture)) >= 4
+
+
+def test_a_recorded_net_folds_by_the_users_classes():
+    picture = nets.values(tl.draw)
+    assert [lines[0] for lines in parts(picture)].count("neurons[2]: Neuron") == 2
+    assert {lines[0] for lines in parts(picture, "cluster")} >= {
+        "net.layers[0]: Layer",
+        "net.layers[1]: Layer",
+    }
+
+
+def test_with_no_recording_a_neuron_ends_at_its_activation():
+    seen = boxes(nets.values(tl.draw, recorded=False))
+    assert len([title for title in seen if title.startswith("net.layers[") and "neurons" in title]) == 9
+
+
+def test_an_rnn_has_a_box_for_each_turn_and_its_gradient_is_seen_to_shrink():
+    picture = nets.rnn(tl.draw)
+    norms = [float(boxes(picture)[f"t = {t}"].split("norm ")[1]) for t in range(20)]
+    lines = [next(x for x in picture.source.splitlines() if f">t = {t}<" in x) for t in (0, 10, 19)]
+    bars = [int(re.search(r'WIDTH="(\d+)" HEIGHT="7"', line)[1]) for line in lines]
+    assert norms == sorted(norms)
+    assert bars[0] + 20 < bars[1] < bars[2] - 20
+
+
+def test_a_long_chain_wraps_and_each_cut_arrow_is_named():
+    y = Value(0.5)
+    for _ in range(30):
+        y = y.sin()
+    picture = tl.draw(y)
+    tags = [lines[0] for lines in parts(picture, "node tag")]
+    arriving = sorted(int(tag[1:]) for tag in tags if not tag.startswith("to"))
+    assert scale_on_a_slide(picture) > 1
+    assert [n + 1 for n in arriving] == sorted(int(tag[4:]) for tag in tags if tag.startswith("to")) != []
+
+
+def test_rows_run_from_the_top_down():
+    heights = {}
+    for g in ET.fromstring(nets.rnn(tl.draw).pipe("svg")).iter(f"{SVG}text"):
+        heights[g.text] = float(g.get("y"))
+    assert heights["t = 0"] < heights["t = 10"] < heights["t = 19"]
+
+
+def test_shapes_leaves_the_numbers_out():
+    W = Tensor(np.ones((2, 3)))
+    assert boxes(tl.draw(W.sum(), detail="shapes")) == {"W": "(2, 3)", "result = W.sum()": ""}
+    with pytest.raises(ValueError, match='"values" or "shapes"'):
+        tl.draw(W, detail="all")
+
+
+def test_a_sparse_gradient_does_not_look_dead():
+    table, unused = Tensor(np.ones((50, 4))), Tensor(np.ones((50, 4)))
+    y = table[49].sum() + 0 * unused.sum()
+    y.backward()
+    seen = boxes(tl.draw(y))
+    assert seen["table"].endswith("4 of 200 non-zero")
+    assert seen["unused"].endswith("grad all 0")
+
+
+def test_a_function_can_be_folded_by_name():
+    def double(x):
+        return x + x * 1
+
+    with tl.record():
+        y = double(Value(1.0)).exp()
+    assert "double()" in boxes(tl.draw(y, fold="double"))
+
+
+def test_a_box_shows_the_finding_that_diagnose_gives():
     x = Value(0.0)
-    root, flat, dead, alive = x.sqrt(), (x + 9).sigmoid(), (x - 1).relu(), (x + 1).relu().sigmoid()
-    units = (x + np.array([[1, -1, 1], [-1, -1, 1]])).relu()
-    y = root + flat + dead + alive + units.sum()
-    with np.errstate(all="ignore"):
-        y.backward()
-    notes = {
-        heading.split()[0]: text.split("! ")[1] for heading, text in boxes(tl.draw(y)).items() if "!" in text
-    }
-    assert notes == {
-        "root": "sends back the first inf of the backward pass",
-        "flat": "saturated: little gradient gets through",
-        "dead": "dead ReLU: no gradient gets through",
-        "units": "dead ReLU in 1 of 3 units: no gradient gets through",
-    }
+    root = x.sqrt()
+    y = root + 1
+    (finding,) = tl.diagnose(y)
+    assert boxes(tl.draw(y))["root = sqrt(x)"].endswith(f"! {finding.label}")
+
+
+def test_a_notebook_gets_a_png_beside_the_svg():
+    assert tl.draw(Value(1.0))._repr_mimebundle_()["image/png"].startswith(b"\x89PNG")
 
 
 def test_what_is_not_a_node_is_refused():

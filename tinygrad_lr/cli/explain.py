@@ -17,11 +17,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("formula", help='in quotes, such as "log(1 + exp(-(w*x + b)))"')
     parser.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="a value for each variable")
     parser.add_argument(
-        "--out", metavar="FILE", help="also write a .html, .svg, .png, .pdf, .dot, .txt or .py file"
+        "--out", metavar="FILE", help="also write a .html, .svg, .png, .pdf, .dot, .txt, .md or .py file"
     )
+    parser.add_argument("--worksheet", metavar="FILE", help="write a .html sheet with the gradients blank")
+    parser.add_argument("--slides", metavar="FILE", help="write a .pdf or .gif with a frame for each step")
 
 
 def run(args: argparse.Namespace) -> None:
+    paths = [path for path in (args.out, args.worksheet, args.slides) if path]
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise ValueError("--out, --worksheet and --slides each need a file of their own")
     formula, values = Formula(args.formula), _values(args.values)
     typed = {as_name(name): name.strip() for name, *_ in (text.split("=") for text in args.values)}
     with np.errstate(all="ignore"):  # the walk-through points out each NaN itself
@@ -36,9 +41,13 @@ def run(args: argparse.Namespace) -> None:
         write_atomically(args.out, _gradient_code(formula, values).encode())
     elif args.out:
         walk.save(args.out)
+    if args.worksheet:
+        walk.worksheet(args.worksheet)
+    if args.slides:
+        walk.slides(args.slides)
     print(walk)
-    if args.out:
-        print(f"\nWrote {args.out}")
+    if paths:
+        print(f"\nWrote {', '.join(paths)}")
 
 
 def _values(assignments: list[str]) -> dict[str, float]:

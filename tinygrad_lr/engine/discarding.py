@@ -57,9 +57,12 @@ def for_originals(nodes: Sequence[R], copies: Sequence[Record], grads: dict[Reco
     return {node: grads[copy] for node, copy in zip(nodes, copies, strict=True)}
 
 
-def ignore_discarded(records: Sequence[Record]) -> None:
-    """Change the records' rules, so that entries which never reached the first record send back 0."""
-    kept: dict[Record, Any] = {records[0]: np.ones(records[0]._value.shape, bool)}  # True where one did
+def ignore_discarded(records: Sequence[Record]) -> dict[Record, Any]:
+    """Change the records' rules, so that entries which never reached the first record send back 0.
+
+    Returns a mask for each record, which is true at the entries that did reach it.
+    """
+    kept: dict[Record, Any] = {records[0]: np.ones(records[0]._value.shape, bool)}
     for record in records:
         if record.rules:
             masks = _kept_inputs(record, kept[record])
@@ -74,6 +77,7 @@ def ignore_discarded(records: Sequence[Record]) -> None:
                 (position, partial(_on_kept_entries, rule, masks[position], of_args))
                 for position, rule in record.rules
             ]
+    return kept
 
 
 def _kept_inputs(record: Record, kept: Array) -> list[Any]:

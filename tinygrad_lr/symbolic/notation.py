@@ -41,10 +41,18 @@ def _transposes(n: int) -> dict[tuple[int, ...], str]:
 
 
 class Notation:
-    """Formulas for people. `codegen` overrides what must differ for runnable code."""
+    """Formulas for people. Subclasses override what must differ for runnable code, or for LaTeX."""
 
     def function(self, op: Op) -> str:
         return op.name
+
+    def symbol(self, text: str) -> str:
+        """An operator, such as `*`."""
+        return text
+
+    def attribute(self, name: str) -> str:
+        """The name of a method or a keyword, as in `x.sum(axis=0)`."""
+        return name
 
     def setting(self, value: Any) -> str:
         """A keyword's value."""
@@ -58,11 +66,13 @@ class Notation:
         if op in INFIX:
             symbol, level = INFIX[op]
             left, right = first.within(level + (level == COMPARISON)), args[1].within(level + 1)
-            return Text(f"{left} {symbol} {f'({right})' if right.startswith('-') else right}", level)
+            return Text(
+                f"{left} {self.symbol(symbol)} {f'({right})' if right.startswith('-') else right}", level
+            )
         if op is ops.pow:
             return Text(f"{first.within(ATOM)}**{args[1].within(POWER)}", POWER)
         if op in PREFIX:
-            return Text(PREFIX[op] + first.within(POWER), SIGN)
+            return Text(self.symbol(PREFIX[op]) + first.within(POWER), SIGN)
         if op is fused.linear:
             return Text(
                 f"{first.within(PRODUCT)} @ {args[1].within(ATOM)}.T + {args[2].within(PRODUCT)}", SUM
@@ -70,12 +80,12 @@ class Notation:
         if op in (ops.index, ops.select):
             return Text(f"{first.within(ATOM)}[{self._key(settings['key'], args[1:])}]")
         if op is ops.transpose and (short := _transposes(len(settings["axes"])).get(settings["axes"])):
-            return Text(f"{first.within(ATOM)}.{short}")
+            return Text(f"{first.within(ATOM)}.{self.attribute(short)}")
         if op in (ops.transpose, ops.reshape, ops.astype):
-            return Text(f"{first.within(ATOM)}.{op.name}({self.setting(*settings.values())})")
+            return Text(f"{first.within(ATOM)}.{self.attribute(op.name)}({self.setting(*settings.values())})")
         if op in METHODS:
             given = {key: x for key, x in settings.items() if x is not None and x is not False}
-            return Text(f"{first.within(ATOM)}.{op.name}({', '.join(self._keywords(given))})")
+            return Text(f"{first.within(ATOM)}.{self.attribute(op.name)}({', '.join(self._keywords(given))})")
         return Text(f"{self.function(op)}({', '.join(self._arguments(op, args, settings))})")
 
     def _numpy_call(self, op: Op, args: Sequence[Text], call: Any, part: int | None = None) -> Text:
@@ -85,14 +95,17 @@ class Notation:
             return x.text if isinstance(x, Text) else self.setting(x)
 
         positional, keywords = fill(call, tuple(args))
-        texts = [*map(text, positional), *(f"{name}={text(x)}" for name, x in keywords.items())]
+        texts = [
+            *map(text, positional),
+            *(f"{self.attribute(name)}={text(x)}" for name, x in keywords.items()),
+        ]
         return Text(f"{self.function(op)}({', '.join(texts)})" + ("" if part is None else f"[{part}]"))
 
     def _arguments(self, op: Op, args: Sequence[Text], settings: Settings) -> list[str]:
         texts = [arg.text for arg in args]
         if op is ops.scatter_add:
             key = self._key(settings["key"], args[1:])
-            return [texts[0], self.setting(settings["shape"]), f"np.index_exp[{key}]"]
+            return [texts[0], self.setting(settings["shape"]), f"np.{self.attribute('index_exp')}[{key}]"]
         if op in (ops.stack, ops.concatenate):
             texts = [f"[{', '.join(texts)}]"]
         return texts + self._keywords(settings)
@@ -101,7 +114,7 @@ class Notation:
         texts = []
         for key, value in settings.items():
             lone_axis = key == "axis" and isinstance(value, tuple) and len(value) == 1
-            texts.append(f"{key}={self.setting(value[0] if lone_axis else value)}")
+            texts.append(f"{self.attribute(key)}={self.setting(value[0] if lone_axis else value)}")
         return texts
 
     def _key(self, key: tuple[Any, ...], arrays: Sequence[Text]) -> str:

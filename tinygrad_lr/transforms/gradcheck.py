@@ -17,6 +17,7 @@ from .linearizing import Function, pull_back
 
 RTOL, ATOL = 1e-5, 1e-7
 STEP = 1e-6  # near the cube root of float64's precision, where rounding and curvature both cost least
+MOST_SHORTENINGS = 6
 
 
 def gradcheck(f: Function, *args: Any, order: int = 1, rtol: float = RTOL, atol: float = ATOL) -> bool:
@@ -101,19 +102,35 @@ def compare(
 ) -> tuple[float, str | None]:
     """The central difference of f at x along one entry, and what is wrong with `gradient`, if anything."""
     here = np.array(x, float)
-    step = STEP * max(1.0, abs(here[entry]))
     height = f(here)
 
     def slope(run: float) -> float:
         moved = here.copy()
         moved[entry] += run
-        return float(f(moved) - height) / run + 0.0  # never -0
+        with np.errstate(all="ignore"):  # the step may leave f's domain
+            return float(f(moved) - height) / run + 0.0  # never -0
 
-    left, right = slope(-step), slope(step)
-    numeric, gap = (left + right) / 2, abs(right - left)
-    # Rounding in f's value, divided by the step, is noise that no rule is to blame for.
-    allowed = atol + rtol * abs(numeric) + 4 * np.finfo(float).eps * abs(height) / step
+    def measure(step: float) -> tuple[float, float, float, float]:
+        """The slopes on the left, on the right and across, and how far off the last may be."""
+        left, right = slope(-step), slope(step)
+        # Rounding in f's value, divided by the step, is noise that no rule is to blame for.
+        noise = 4 * np.finfo(float).eps * abs(height) / step
+        return left, right, (left + right) / 2, atol + rtol * abs(left + right) / 2 + noise
+
+    step = STEP * max(1.0, abs(here[entry]))
+    left, right, numeric, allowed = measure(step)
+    # Where f bends sharply, as log does near 0, the step is too long. Then a shorter one gives another slope.
+    for _ in range(MOST_SHORTENINGS):
+        if np.isfinite(numeric) and abs(gradient - numeric) <= allowed:
+            break
+        shorter = step / 10 if np.isfinite(numeric) else min(step / 10, STEP * abs(here[entry]) or step)
+        closer = measure(shorter)
+        *_, other, other_allowed = closer
+        if abs(other - numeric) <= other_allowed or other_allowed > 0.01 * abs(other) + 100 * atol:
+            break  # the slope has settled, or would drown in noise
+        step, (left, right, numeric, allowed) = shorter, closer
     # On a curve the gap between the two slopes grows with the step. At a kink it does not.
+    gap = abs(right - left)
     if gap > 100 * allowed and abs(slope(10 * step) - slope(-10 * step)) < 3 * gap:
         return numeric, (
             f"there is a kink here. The slope is {left:.6g} on the left and {right:.6g} on the right, "

@@ -1,10 +1,9 @@
-"""A graph as its readers need it: nodes in order, each with a name, a formula and the value that it had."""
+"""A graph as its readers need it: nodes in order, each with a name, its users and the value that it had."""
 
-import math
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,35 +12,14 @@ from ..engine.backward import youngest_first
 from ..engine.node import Node
 from ..engine.observer import mode
 from ..engine.tensor import Tensor
+from ..nn.activations import is_activation
 from ..nn.module import Module
-from ..symbolic.names import Unique, find_names, is_variable
-from ..symbolic.notation import Notation, Text, number
+from ..recording.scopes import Origin, Scope, origin_of
+from .naming import Names
 
 
-def show(value: Any, most: int = 4) -> str:
-    """A number to four significant digits, or the first entries of an array."""
-    if not np.ndim(value):
-        return f"{value + 0:.4g}"  # adding 0 turns -0.0 into 0.0
-    entries = [show(x) for x in value.flat[:most]] + ["..."] * (value.size > most)
-    return f"[{', '.join(entries)}]"
-
-
-def _as_typed(constant: Any) -> str:
-    """In a formula 1.00001 must not read as 1, but a third needs no more than four digits."""
-    return f"{constant:g}" if float(f"{constant:g}") == constant else show(constant)
-
-
-def plural(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
-def is_finite(value: Any) -> bool:
-    return math.isfinite(value) if isinstance(value, float) else bool(np.isfinite(value).all())
-
-
-@dataclass(eq=False)
-class Layer:
-    """One call of a module. It made the nodes whose index lies between `start` and `end`."""
+class ModuleCall(NamedTuple):
+    """It made the nodes whose index lies between `start` and `end`."""
 
     module: Module
     start: int
@@ -51,7 +29,8 @@ class Layer:
 class Graph:
     """All that `root` was computed from, oldest first."""
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Node, model: Any = None) -> None:
+        """The `model` gives names to its parameters, even if the graph never went through it."""
         if not isinstance(root, Node):
             raise TypeError(f"expected a Value or Tensor, such as the loss, but got a {type(root).__name__}")
         mode.observer.bypassed()
@@ -59,6 +38,23 @@ class Graph:
         self.values = {root: root.args[0] if root.op else root._value}  # as the forward pass saw them
         self.inputs: dict[Node, Sequence[Any]] = {}  # nodes, and plain numbers
         self.with_gradient = youngest_first(root)
+        self._read()
+        self.nodes = sorted(self.values, key=lambda node: (node.op is not None, node.index))
+        self.results = [node for node in self.nodes if node.op]
+        self.sources = {node: [x for x in self.inputs[node] if isinstance(x, Node)] for node in self.nodes}
+        self.users: dict[Node, list[Node]] = {node: [] for node in self.nodes}
+        for node in self.results:
+            for x in dict.fromkeys(self.sources[node]):
+                self.users[x].append(node)
+        self.module_calls = self._module_calls()
+        self.modules = list({id(call.module): call.module for call in self.module_calls}.values())
+        self.scopes = {x: origin.scope for x in self.results if (origin := origin_of(x)) and origin.scope}
+        caller = next(users_frames(), None)
+        self.variables = {**caller.f_globals, **caller.f_locals} if caller else {}  # the user's, just now
+        modules = [*self.modules, *[model] * isinstance(model, Module)]
+        self.names = Names(self.values, self.nodes, self.variables, modules, self.scopes.values())
+
+    def _read(self) -> None:
         arrays: dict[Any, Node] = {}
         waiting = list(self.with_gradient)
         for node in waiting:
@@ -66,95 +62,46 @@ class Graph:
             for i, x in enumerate(inputs):
                 if isinstance(x, np.ndarray):  # a plain array is too large to write into a formula
                     x = inputs[i] = arrays.setdefault((x.shape, x.dtype, x.tobytes()), Tensor.wrap(x))
+                    if (origin := origin_of(node)) and origin.arrays and i in origin.arrays:
+                        x.note = x.note or Origin(variable=origin.arrays[i])
                 if isinstance(x, Node) and x not in self.values:
                     self.values[x] = node.args[1 + i]
                     if x.op and i not in dict(node.rules):  # such as the test of a `where`
                         waiting += youngest_first(x)
                     self.inputs.setdefault(x, ())
-        self.nodes = sorted(self.values, key=lambda node: (node.op is not None, node.index))
-        caller = next(users_frames(), None)
-        self._scope = [dict(caller.f_locals), dict(caller.f_globals)] if caller else []
 
-    def sources(self, node: Node) -> list[Node]:
-        return [x for x in self.inputs[node] if isinstance(x, Node)]
+    def _module_calls(self) -> list[ModuleCall]:
+        """Outer calls come before those within them."""
+        calls = {}
+        for node in self.results:
+            note = node.note
+            while type(note) is tuple:
+                module, start, end, note = note
+                calls[start] = ModuleCall(module, start, end)
+        return [calls[start] for start in sorted(calls)]
 
     @staticmethod
     def kind(node: Node) -> str:
         return "result" if node.op else "parameter" if node.requires_grad else "constant"
 
     @cached_property
-    def layers(self) -> list[Layer]:
-        """Each call of a module, with outer calls before those within them."""
-        calls = {}
-        for node in self.nodes:
-            layer = node.note
-            while layer:
-                module, start, end, layer = layer
-                calls[start] = Layer(module, start, end)
-        return [calls[start] for start in sorted(calls)]
+    def owned(self) -> dict[Node, None]:
+        """The parameters of the modules that were called, in order."""
+        members = (x for module in self.modules for _, x in module.walk())
+        return dict.fromkeys(x for x in members if isinstance(x, Node) and x.requires_grad)
 
     @cached_property
-    def _found(self) -> dict[int, str]:
-        found = find_names(self._scope, {id(layer.module): layer.module for layer in self.layers}.values())
-        # A plain array was copied on its way in, so its variable is known by its contents.
-        arrays = [
-            (name, x) for space in self._scope for name, x in space.items() if isinstance(x, np.ndarray)
-        ]
-        for node in self.nodes:
-            if not node.requires_grad and node.size > 1:
-                entries = self.values[node].ravel()
-                for name, x in arrays:
-                    if (
-                        is_variable(name)
-                        and node.shape in (x.shape, (*x.shape, 1))
-                        and np.array_equal(x.ravel(), entries)
-                    ):
-                        found.setdefault(id(node), name)
-        return found
+    def layers(self) -> list[list[Node]]:
+        """The activations, by how many others lie before them. The steps of a recurrent net count too."""
+        depths, layers = dict[Node, int](), dict[int, list[Node]]()
+        for node in self.results:
+            depths[node] = max((depths.get(x, 0) for x in self.sources[node]), default=0)
+            if is_activation(node):
+                layers.setdefault(depths[node], []).append(node)
+                depths[node] += 1
+        return list(layers.values())
 
-    @cached_property
-    def owned(self) -> set[Node]:
-        """The parameters of the modules that were called."""
-        modules = {id(layer.module): layer.module for layer in self.layers}
-        return {
-            x
-            for module in modules.values()
-            for _, x in module.walk()
-            if isinstance(x, Node) and x.requires_grad
-        }
-
-    def module_name(self, module: Module) -> str:
-        return self._found.get(id(module), "")
-
-    @cached_property
-    def names(self) -> dict[Node, str]:
-        """A label, else the user's variable, else t1, t2, ... for results and c1, c2, ... for constants."""
-        unique, counts = Unique(" #"), {"result": 0, "parameter": 0, "constant": 0}
-        given = {node: str(node.label) for node in self.nodes if node.label not in (None, "")}
-        given |= {
-            node: self._found[id(node)]
-            for node in self.nodes
-            if id(node) in self._found and node not in given
-        }
-        names = {node: unique(name) for node, name in given.items()}
-        names.setdefault(self.root, unique("result"))
-        for node in self.nodes:
-            while node not in names:
-                kind = self.kind(node)
-                counts[kind] += 1
-                name = f"{'t' if node.op else kind[0]}{counts[kind]}"
-                if name not in unique.counts:
-                    names[node] = name
-        return names
-
-    def operand(self, x: Any) -> Text:
-        return Text(self.names[x]) if isinstance(x, Node) else number(_as_typed(x))
-
-    def formula(self, node: Node, operands: Sequence[Text] | None = None) -> str:
-        """How a result is computed, in its inputs' names unless other `operands` are given."""
-        assert node.op
-        operands = operands or [self.operand(x) for x in self.inputs[node]]
-        return Notation().write(node.op, operands, node.settings).text
-
-    def heading(self, node: Node) -> str:
-        return f"{self.names[node]} = {self.formula(node)}" if node.op else self.names[node]
+    def place(self, node: Node) -> str:
+        """The file and the line that made the node, if they were recorded."""
+        scope: Scope | None = self.scopes.get(node)
+        return f"{os.path.basename(scope.source.code.co_filename)}, line {scope.first}" if scope else ""

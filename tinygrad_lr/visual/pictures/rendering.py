@@ -10,7 +10,7 @@ from typing import Any
 
 import graphviz
 
-from ..files import PathLike, write_atomically
+from ...files import PathLike, write_atomically
 
 FORMATS = ("svg", "png", "pdf", "dot")
 DPI, MOST_PIXELS = 144, 14_400  # sharp enough for a slide, and within what the rasteriser can hold
@@ -115,3 +115,8 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         if view:
             graphviz.view(path, quiet=quiet_view)
         return str(path)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None, **_: Any) -> dict[str, Any]:
+        """A notebook that is not trusted hides SVG, and shows the PNG."""
+        bundle = {"image/svg+xml": self.pipe("svg", encoding="utf-8")}
+        return bundle | ({"image/png": self.pipe("png")} if _has_a_font() else {})

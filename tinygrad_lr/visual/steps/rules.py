@@ -1,49 +1,69 @@
 """An op's rule as a formula: run it on named nodes, and write down what it did."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..engine import ops
-from ..engine.observer import observing
-from ..engine.op import Op, Rule, Settings
-from ..engine.tensor import Tensor
-from ..symbolic.notation import Notation, Text, number
-from ..symbolic.terms import Tape, Term
-from .graph import show
+from ...engine import ops
+from ...engine.observer import mode, observing
+from ...engine.op import Op, Settings
+from ...engine.tensor import Tensor
+from ...symbolic.notation import Text
+from ...symbolic.terms import Tape, Term
+from ..numbers import DIGITS, one_line, rounded
+from ..writing import Writer
 
 
 class RuleFormula:
     """`rule(*arguments)`, in which each argument that is `named` stays an unknown."""
 
-    def __init__(self, rule: Rule, arguments: Sequence[Any], named: Sequence[bool]) -> None:
+    def __init__(self, rule: Callable[..., Any], arguments: Sequence[Any], named: Sequence[bool]) -> None:
         tape = _ReadersTape()
         nodes = [x if type(x) in (int, float) else Tensor.wrap(x) for x in arguments]
         self.unknowns = [tape.unknown(x) if name else None for x, name in zip(nodes, named, strict=True)]
         self.steps = tape.steps
         self.result: Term | None
         try:
-            with observing(tape):
+            with observing(tape), mode.using(grad_enabled=False):
                 self.result = tape.term(rule(*nodes))
         except (TypeError, ValueError, AttributeError):  # a user's rule may work on arrays alone
             self.result = None
 
-    def write(self, operands: Sequence[Text]) -> Text | None:
+    def write(self, writer: Writer, operands: Sequence[Text], digits: int = DIGITS) -> Text | None:
         """The formula with these texts for its arguments, or None if the rule cannot be followed."""
         texts = {term: text for term, text in zip(self.unknowns, operands, strict=True) if term}
 
         def text(term: Term) -> Text:
-            if term.literal:
-                return number(show(term.value if term.uniform is None else term.uniform))
-            return texts[term]
+            if not term.literal:
+                return texts[term]
+            if term.uniform is not None:
+                return writer.value(term.uniform, digits)
+            is_count = term.value.dtype.kind == "i" and np.array_equal(term.value, np.arange(term.value.size))
+            return writer.words(f"arange({term.value.size})" if is_count else _entries(term.value))
 
         for term in self.steps:
             assert term.op
-            texts[term] = Notation().write(term.op, [text(arg) for arg in term.args], term.settings)
+            texts[term] = writer.write(term.op, [text(arg) for arg in term.args], term.settings)
         if self.result is None or (self.result.literal and self.result.uniform is None):
             return None
         return text(self.result)
+
+    def work_out(self, digits: int) -> Any:
+        """What a reader gets from the formula, if its numbers are written to so many digits."""
+        values: dict[Term, Any] = {}
+
+        def value(term: Term) -> Any:
+            return values[term] if term in values else rounded(term.value, digits)
+
+        for term in self.steps:
+            assert term.op
+            values[term] = term.op.forward(*map(value, term.args), **term.settings)
+        return value(self.result) if self.result else np.nan
+
+
+def _entries(array: Any) -> str:
+    return one_line(array) if 0 < array.size <= 6 else f"<array {array.shape}>"
 
 
 class _ReadersTape(Tape):
