@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import statistics
 from functools import partial
 
 import numpy as np
@@ -36,6 +35,13 @@ def views(loss):
     return race(jobs, rounds=3, seconds=0.05), jobs["explain"]()
 
 
+def step_through(browser, html):
+    """The time of each step on a new page, going into every folded box."""
+    with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
+        page.set_content(html)
+        return page.evaluate(EACH_STEP)
+
+
 def forward_passes():
     rng = np.random.default_rng(0)
     small, digits, transformer = nn.MLP([2, 16, 16, 1]), nn.MLP([64, 64, 10]), LESSON["Transformer"](90)
@@ -63,11 +69,8 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, net in zip(NAMES, nets.NETS, strict=True):
             times, html = net(views)
-            page = browser.new_page(viewport={"width": 1280, "height": 720})
-            page.set_content(html)
-            steps = page.evaluate(EACH_STEP)
-            page.close()
-            row(name, *map(duration, [*times.values(), statistics.median(steps), max(steps)]))
+            steps = np.median([step_through(browser, html) for _ in range(3)], axis=0)
+            row(name, *map(duration, [*times.values(), np.median(steps), max(steps)]))
     print()
     header("forward pass", "plain", "recorded", "times as long")
     for name, forward in forward_passes():

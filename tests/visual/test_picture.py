@@ -154,7 +154,7 @@ def test_an_rnn_has_a_box_for_each_turn_and_its_gradient_is_seen_to_shrink():
     picture = nets.rnn(tl.draw)
     norms = [float(boxes(picture)[f"t = {t}"].split("norm ")[1]) for t in range(20)]
     lines = [next(x for x in picture.source.splitlines() if f">t = {t}<" in x) for t in (0, 10, 19)]
-    bars = [int(re.search(r'WIDTH="(\d+)" HEIGHT="7"', line)[1]) for line in lines]
+    bars = [int(re.search(r'WIDTH="(\d+)" HEIGHT="7" BG', line)[1]) for line in lines]
     assert norms == sorted(norms)
     assert bars[0] + 20 < bars[1] < bars[2] - 20
 

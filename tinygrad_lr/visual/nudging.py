@@ -29,9 +29,7 @@ def check_rule(node: Node, position: int, rule: Rule) -> tuple[tuple[int, ...], 
     assert node.op
     forward, values = node.op.forward, [_wide(x) for x in node.args[1:]]
     value, rng = values[position], np.random.default_rng(0)
-    g = (
-        rng.uniform(1.5, 2.5, node.shape)[()] if node.ndim else np.float64(2)
-    )  # not 1, which a rule may forget
+    g: Any = rng.uniform(1.5, 2.5, node.shape)[()] if node.ndim else np.float64(2)  # a rule may forget a 1
 
     def output(x: Any) -> Any:
         return forward(*values[:position], x[()], *values[position + 1 :], **node.settings)
