@@ -4,7 +4,19 @@ import os
 import subprocess
 import sys
 
-SUITES = ["scalars", "tensors", "nets", "layers", "compiled", "interfaces", "pictures", "alarms", "logistic"]
+SUITES = [
+    "scalars",
+    "tensors",
+    "nets",
+    "layers",
+    "compiled",
+    "loops",
+    "sweep",
+    "interfaces",
+    "pictures",
+    "alarms",
+    "logistic",
+]
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or SUITES

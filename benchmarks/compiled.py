@@ -11,9 +11,6 @@ import tinygrad_lr as tl
 from . import scalars, steps
 from .timing import agree, duration, header, race, row
 
-WORK = [*steps.SMALL, *steps.LARGE, ([64, 64, 10], 32, "float64"), ([784, 512, 512, 10], 512, "float32")]
-
-
 PURE = partial(tl.compile, pure=True)
 OURS = {"default": tl.compile, "`pure=True`": PURE}
 
@@ -38,7 +35,7 @@ def tensor_steps():
     }
     header("one step", *makers, "first two calls", "`jax.jit`'s")
     ratios = {(ours, peer): [] for ours in OURS for peer in ("`jax.jit`", "PyTorch")}
-    for work in (steps.Work(*given) for given in WORK):
+    for work in (steps.Work(*given) for given in steps.COMPILED):
         rivals = {name: make(work) for name, make in makers.items()}
         agree(rivals, work.rtol)
         times = race(rivals)

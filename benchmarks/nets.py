@@ -1,6 +1,5 @@
 """Whole nets: the digits run, the transformer's step, and memory over time."""
 
-import importlib
 import math
 import tracemalloc
 import warnings
@@ -15,10 +14,9 @@ from sklearn.neural_network import MLPClassifier
 
 from tinygrad_lr import nn, optim
 
-from . import steps
+from . import steps, transformers
 from .timing import agree, duration, header, race, row
 
-lesson = importlib.import_module("examples.16_transformer")
 EPOCHS, BATCH, RATE = 20, 32, 0.003
 X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
 X, X_test = X / 16, X_test / 16
@@ -76,6 +74,7 @@ def digits():
         "`nn.train`": with_train,
         "a loop by hand": with_a_loop,
         "`nn.train`, compiled": lambda: with_train(True),
+        '`nn.train(compile="numba")`': lambda: with_train("numba"),
     }
     for run in ours.values():
         np.testing.assert_allclose(run(), with_pytorch(), atol=1e-7)
@@ -92,54 +91,8 @@ def digits():
         row(name, duration(times[name]), *[f"{peer / times[name]:.2f}x" for peer in peers])
 
 
-def pytorch_transformer(state, windows, heads=4, depth=2):
-    w = {name: torch.tensor(value, requires_grad=True) for name, value in state.items()}
-    optimizer, windows = torch.optim.AdamW(w.values(), lr=RATE, fused=True), torch.tensor(windows)
-
-    def linear(x, name):
-        return F.linear(x, w[f"{name}.weight"], w[f"{name}.bias"])
-
-    def norm(x, name):
-        return F.layer_norm(x, x.shape[-1:], w[f"{name}.weight"], w[f"{name}.bias"])
-
-    def step():
-        x = F.embedding(windows[:, :-1], w["letter.weight"]) + w["place.weight"]
-        for block in (f"blocks.{i}" for i in range(depth)):
-            h = norm(x, f"{block}.norm1")
-            parts = [linear(h, f"{block}.attention.{part}") for part in ("query", "key", "value")]
-            h = F.scaled_dot_product_attention(
-                *(p.unflatten(2, (heads, -1)).transpose(1, 2) for p in parts), is_causal=True
-            )
-            x = x + linear(h.transpose(1, 2).flatten(2), f"{block}.attention.mix")
-            x = x + linear(linear(norm(x, f"{block}.norm2"), f"{block}.net.0").relu(), f"{block}.net.2")
-        loss = F.cross_entropy(linear(norm(x, "norm"), "guess").flatten(0, 1), windows[:, 1:].flatten())
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        return loss
-
-    return step
-
-
-def our_transformer(model, windows):
-    optimizer = optim.AdamW(model.parameters(), lr=RATE)
-
-    def step():
-        loss = lesson.next_letter_loss(model, windows)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        return loss
-
-    return step
-
-
 def transformer():
-    model, windows = lesson.Transformer(100), np.random.default_rng(0).integers(100, size=(16, 33))
-    rivals = {
-        "torch": pytorch_transformer(model.state_dict(), windows),
-        "ours": our_transformer(model, windows),
-    }
+    rivals = {"torch": transformers.pytorch(), "ours": transformers.ours()}
     agree(rivals, rtol=1e-3)
     theirs, ours = race(rivals, seconds=0.3).values()
     print(f"\nThe transformer's step: {duration(ours)}, PyTorch's {duration(theirs)}: {theirs / ours:.2f}x.")

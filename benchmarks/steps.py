@@ -4,6 +4,7 @@ Each function takes a `Work` and returns a function that takes one step and retu
 """
 
 import itertools
+from functools import partial
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Work:
 
 SMALL = [([2, 1], 100, "float64"), ([2, 16, 16, 1], 100, "float64"), ([64, 64, 1], 32, "float32")]
 LARGE = [([30, 1], 10_000, "float64"), ([784, 128, 1], 128, "float32")]
+COMPILED = [*SMALL, *LARGE, ([64, 64, 10], 32, "float64"), ([784, 512, 512, 10], 512, "float32")]
 
 
 def net(params, X, relu):
@@ -56,18 +58,14 @@ def ours(work, wrap=lambda f: f):
     optimizer = optim.SGD(model.parameters(), lr=RATE)
 
     @wrap
-    def backward(X, y):
+    def step(X, y):
         value = loss(logits(X), y)
-        value.backward()
-        return value
-
-    def step():
         optimizer.zero_grad()
-        value = backward(X, y)
+        value.backward()
         optimizer.step()
         return value
 
-    return step
+    return partial(step, X, y)
 
 
 def ours_bare(work):

@@ -14,6 +14,11 @@ settings.register_profile("thorough", derandomize=False, max_examples=1000, **QU
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    os.environ.setdefault("TINYGRAD_LR_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture(autouse=True)
 def close_figures():
     yield

@@ -35,6 +35,10 @@ class Optimizer:
         self.lr, self.weight_decay = _setting("lr", lr), _setting("weight_decay", weight_decay)
         self.state: list[dict[str, Any]] = [{} for _ in self.params]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A schedule may set `lr` to a NumPy number, which would turn float32 weights into float64."""
+        super().__setattr__(name, float(value) if name == "lr" else value)
+
     def zero_grad(self) -> None:
         """Clear the gradients, which `backward()` would otherwise add to."""
         mode.observer.call(clear_grads, self.params)
@@ -81,7 +85,7 @@ class SGD(Optimizer):
             g = g + self.weight_decay * w
         if self.momentum:
             g = state["velocity"] = self.momentum * state.get("velocity", 0.0) + g
-        new = g * -float(self.lr)
+        new = g * -self.lr
         new += w
         return new
 
@@ -126,10 +130,10 @@ class Adam(Optimizer):
         state["v"] += g * g
         # m and v are decaying sums. Divided by the sums of their weights they are the paper's m̂ and v̂.
         m_scale = (1 - beta1) / (1 - beta1 ** state["t"])
-        root_v_scale = math.sqrt((1 - beta2) / (1 - beta2 ** state["t"]))
+        root_v_scale = ((1 - beta2) / (1 - beta2 ** state["t"])) ** 0.5
         # w − lr·m̂ / (√v̂ + eps), with the scalars gathered so that the arrays are passed over least.
         new = state["m"] / (np.sqrt(state["v"]) + self.eps / root_v_scale)
-        new *= -float(self.lr) * m_scale / root_v_scale
+        new *= -self.lr * m_scale / root_v_scale
         new += w
         return new
 
@@ -156,4 +160,4 @@ class AdamW(Adam):
         super().__init__(params, lr, betas, eps, weight_decay)
 
     def decay(self, w: Array, g: Array) -> tuple[Array, Array]:
-        return w * (1 - float(self.lr) * self.weight_decay), g
+        return w * (1 - self.lr * self.weight_decay), g

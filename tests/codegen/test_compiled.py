@@ -23,6 +23,7 @@ from tinygrad_lr.engine.tree import items
 from ..programs import EVERY_LINE, generators, programs, run
 
 X, y = tl.datasets.blobs(40, rng=0)
+pytestmark = pytest.mark.usefixtures("each_backend")
 both_modes = pytest.mark.parametrize("pure", [False, True])
 
 

@@ -8,6 +8,8 @@ from tinygrad_lr import Tensor, Value, nn, optim
 
 from .test_compiled import X, assert_same, y
 
+pytestmark = pytest.mark.usefixtures("each_backend")
+
 
 def pure(f):
     return tl.compile(f, pure=True)

@@ -1,6 +1,9 @@
 """Two copies of one program, one compiled, go through the same random history. They must never differ."""
 
+from functools import partial
+
 import numpy as np
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
@@ -58,9 +61,12 @@ class Program(nn.Module):
 
 
 class Twins(RuleBasedStateMachine):
+    backend = "numpy"
+
     def __init__(self):
         super().__init__()
-        self.twins, self.rng = [Program(tl.compile), Program(lambda f: f)], np.random.default_rng(1)
+        self.twins = [Program(partial(tl.compile, backend=self.backend)), Program(lambda f: f)]
+        self.rng = np.random.default_rng(1)
 
     @rule(times=st.integers(1, 3), change=st.none() | changes)
     def call(self, times, change):
@@ -113,5 +119,10 @@ class Twins(RuleBasedStateMachine):
         assert_same(*map(state, self.twins))
 
 
-TestTwins = Twins.TestCase
-TestTwins.settings = settings(stateful_step_count=25)
+class TwinsWithLoops(Twins):
+    backend = "numba"
+
+
+pytestmark = pytest.mark.usefixtures("loops_in_python")
+TestTwins, TestTwinsWithLoops = Twins.TestCase, TwinsWithLoops.TestCase
+TestTwins.settings = TestTwinsWithLoops.settings = settings(stateful_step_count=25)

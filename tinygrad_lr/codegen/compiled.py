@@ -17,6 +17,7 @@ from ..engine.record import clock
 from ..engine.tree import items, tree_map
 from ..transforms.linearizing import Function, running, to_array
 from .arguments import Watched, real
+from .backends import backend_called
 from .follower import Follower
 from .placeholders import Placeholder
 from .pure import CannotTrace, Program, read_argument
@@ -28,7 +29,7 @@ ARRAYS = (Node, np.ndarray)
 MOST_KEPT = 16  # forms of the arguments, and recordings for each form
 
 
-def compile(f: Function, *, pure: bool = False) -> "Compiled":
+def compile(f: Function, *, pure: bool = False, backend: str = "numpy") -> "Compiled":
     """f, with its ops and backward passes run as straight-line NumPy, which `.source` shows.
 
     >>> import tinygrad_lr as tl
@@ -38,10 +39,11 @@ def compile(f: Function, *, pure: bool = False) -> "Compiled":
 
     The Python in f runs once on every call. `pure=True` skips it, which is quicker still, and is
     your promise that f depends only on its arguments and on the nodes that it captures.
+    `backend="numba"` fuses the ops, and an optimizer's step, into compiled loops.
     """
     if not callable(f):
         raise TypeError(f"compile takes a function, not a {type(f).__name__}: tl.compile(lambda x: ...)")
-    return Compiled(f, pure)
+    return Compiled(f, pure, backend)
 
 
 class Patience:
@@ -62,9 +64,10 @@ class Patience:
 
 
 class Compiled:
-    def __init__(self, f: Function, pure: bool) -> None:
+    def __init__(self, f: Function, pure: bool, backend: str = "numpy") -> None:
         functools.update_wrapper(self, f, updated=())
         self.f, self.pure, self.busy = f, pure, threading.Lock()
+        self.backend_name, self.backend = backend, backend_called(backend)
         self.followers: dict[Any, tuple[Follower, Patience]] = {}  # by the form of the arguments
         self.programs: dict[Any, Program | int] = {}  # the same, or how often recording failed
         self.new_forms = Patience()
@@ -75,16 +78,16 @@ class Compiled:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts afresh."""
-        return Compiled, (self.f, self.pure)
+        return Compiled, (self.f, self.pure, self.backend_name)
 
     @property
     def source(self) -> str:
-        """The latest call's ops and backward passes, as one NumPy function."""
+        """The latest call's ops and backward passes, as one function of NumPy, and its loops if any."""
         if not self.latest:
             raise ValueError(
                 "there is no source yet: call the compiled function once, with example arguments"
             )
-        return WholeCall(self.latest).text()
+        return WholeCall(self.latest, self.backend).text()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if running.variables:  # the transform around this call needs the graph
@@ -115,7 +118,7 @@ class Compiled:
         if follower:
             patience.note(wasted=True)
         else:
-            follower = Follower(self.f)
+            follower = Follower(self.f, self.backend)
             _keep(self.followers, form, (follower, Patience()))
         recorder = Recorder(self.f, next(clock))
         returned = _call_observed(recorder, self.f, *recorder.take(args, kwargs))
@@ -176,7 +179,7 @@ class Compiled:
         del recorder
         if can_skip and all(reference() is None for reference in made):
             with suppress(TypeError, ValueError, AttributeError):  # a user's rule may work on arrays alone
-                return returned, Program(recording)
+                return returned, Program(recording, self.backend)
         return returned, None
 
 

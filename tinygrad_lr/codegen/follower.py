@@ -21,6 +21,7 @@ from ..engine.tree import items
 from ..nn.on_values import call_unwrapped
 from ..transforms.linearizing import captures_a_gradient, pull_back
 from . import steps
+from .backends import Backend
 from .catching_up import do_for_real
 from .placeholders import PLACEHOLDERS, Placeholder, as_constant, become, held, new_placeholder
 from .recorder import Recorder
@@ -34,8 +35,8 @@ NO_STEP = Step(None)
 class Follower(Observer):
     """It serves one call at a time. Calls share placeholders, which `finish` takes back."""
 
-    def __init__(self, f: Callable[..., Any]) -> None:
-        self.f, self.lock = f, threading.RLock()
+    def __init__(self, f: Callable[..., Any], backend: Backend) -> None:
+        self.f, self.backend, self.lock = f, backend, threading.RLock()
         self.recordings: list[Recording] = []  # the latest used first
         self.codes: dict[Any, Code] = {}
         self.rewrites = 0  # how often a number has turned out to vary, after code was written for it
@@ -99,7 +100,7 @@ class Follower(Observer):
                     return answer
                 self.position -= 1
         else:
-            return function(*args)
+            return self.backend.perform(function, *args)
         return self.catch_up().call(function, *args)
 
     def created(self, leaf: Any, data: Any) -> None:

@@ -10,6 +10,7 @@ from ..engine.node import Node, run_backward, store_grads
 from ..engine.precision import as_array
 from ..nn.on_values import call_unwrapped
 from . import steps
+from .backends import Backend
 from .steps import Recording
 from .whole_call import WholeCall
 
@@ -45,15 +46,15 @@ def read_argument(x: Any, form: list[Any]) -> Any:
 
 
 class Program:
-    def __init__(self, recording: Recording) -> None:
-        self.recording = recording
+    def __init__(self, recording: Recording, backend: Backend) -> None:
+        self.recording, self.backend = recording, backend
         draws = any(step.function is call_unwrapped and step.example is not None for step in recording.script)
         recording.needs_care |= recording.may_discard and draws  # a second try would draw again
         self._write()
 
     def _write(self) -> None:
         recording = self.recording
-        call = WholeCall(recording, recording.needs_care)
+        call = WholeCall(recording, self.backend, recording.needs_care)
         self.is_guarded = recording.may_discard and not call.careful and bool(call.gradients)
         source = call.source(extra=call.gradients if self.is_guarded else [])
         self.function, self.has_gradients = source.function(), source.has_gradients
@@ -88,5 +89,5 @@ class Program:
             if isinstance(effect, list):
                 store_grads(zip(effect, gradients, strict=False))
             else:
-                effect[0](*effect[1])
+                self.backend.perform(effect[0], *effect[1])
         return result

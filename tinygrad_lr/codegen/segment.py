@@ -9,7 +9,7 @@ from ..engine.discarding import all_finite
 from ..engine.node import run_backward
 from ..nn.on_values import call_unwrapped
 from ..symbolic.terms import Term
-from .source import Source
+from .backends import Backend
 from .steps import Input, Recording, Step, is_number
 from .translation import Translation
 
@@ -20,13 +20,14 @@ class Call(Protocol):
     given: dict[Step, tuple[Any, Any]]
     values: dict[Step, Any]
     rewrites: int
+    backend: Backend
 
 
 class Segment(Translation):
     """The steps from `begin` to `end`. Of the results before those, the call has the `known` ones already."""
 
     def __init__(self, recording: Recording, begin: int, end: int, call: Call) -> None:
-        super().__init__(recording.needs_care)
+        super().__init__(call.backend.source.Tape(), recording.needs_care)
         self.call, self.parameters = call, dict[Step, Term]()
         self.translate(
             step for step in recording.steps[:begin] if step.function not in (run_backward, call_unwrapped)
@@ -66,7 +67,7 @@ class Code:
         gradients += segment.gradients if self.is_guarded else []
         outputs = [[term(nodes[step]) for step in wanted], gradients]
         parameters = [*segment.parameters.values(), *segment.known]
-        source = Source(segment, recording.name, [], parameters, outputs, copies=False)
+        source = call.backend.source(segment, recording.name, [], parameters, outputs, copies=False)
         self.function = source.function()
         self.repeats = not segment.earlier.isdisjoint(source.steps)  # does it redo an earlier segment's work?
 

@@ -1,5 +1,6 @@
 """Terms as a Python function: only what is needed, under the user's names, short expressions inline."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
@@ -14,6 +15,7 @@ from ..symbolic.terms import Tape, Term
 from .runnable import NumPyNotation
 
 LONGEST_INLINE = 48  # characters: a longer expression gets a line and a name of its own
+LARGE = 32_000  # bytes
 # Where these give one number it is an array with no axes, and not a NumPy number.
 GIVE_ARRAYS = (ops.where, ops.broadcast_to, ops.scatter_add)
 
@@ -40,6 +42,8 @@ class Source:
     It returns `result`, paired with the list of `gradients` if there are any. With `copies`, no two
     arrays that it returns share memory. Unless it is `to_read`, some steps are spelled for speed.
     """
+
+    Tape = Tape  # the kind that is to write its terms
 
     def __init__(
         self,
@@ -68,16 +72,22 @@ class Source:
         self.gradient_of: dict[Term, list[Term]] = {}  # an add gives several terms one gradient: inputs first
         for term, gradient in sorted(translated.gradient_of.items(), key=lambda pair: pair[0].op is not None):
             self.gradient_of.setdefault(gradient, []).append(term)
+        self.going_back: bool | None = None
+        self.temporaries = (f"t{i}" for i in count(1))
         body += self._statements(self.steps)
         returned = self._nested(result)
         if gradients:
             returned += f", [{', '.join(map(self._output, gradients))}]"
         body.append(f"return {returned}")
+        body = body if to_read else list(self._freeing(body))
 
         self.name = notation.identifier(name)
         header = f"def {self.name}({', '.join([*parameters, *notation.extras])}):"
         function = "\n    ".join([header, *body])
-        self.text = "\n\n\n".join(["import numpy as np", *notation.definitions.values(), function]) + "\n"
+        self.text = "\n\n\n".join([self.header(), *notation.definitions.values(), function]) + "\n"
+
+    def header(self) -> str:
+        return "import numpy as np"
 
     def function(self) -> Callable[..., Any]:
         """The function that the text defines, with the extras as its defaults."""
@@ -119,7 +129,6 @@ class Source:
         return next((f"d_{name}" for name in of if name.isidentifier()), None)
 
     def _statements(self, steps: list[Term]) -> Iterator[str]:
-        going_back, temporaries = None, (f"t{i}" for i in count(1))
         crossing = {arg for term in steps for arg in term.args if arg.going_back != term.going_back}
         for term in steps:
             assert term.op
@@ -132,17 +141,35 @@ class Source:
             alone = self.uses[term] > 1 or term in crossing or self._has_effect(term)
             if not (wanted or alone or len(text.text) > LONGEST_INLINE):
                 continue
-            if going_back != term.going_back:
-                going_back = term.going_back
-                yield "# backward" if going_back else "# forward"
+            if self.going_back != term.going_back:
+                self.going_back = term.going_back
+                yield "# backward" if term.going_back else "# forward"
             if term.value is None:  # a check
                 yield text.text
                 continue
-            name = self._name(term, wanted or next(temporaries))
+            name = self._name(term, wanted or next(self.temporaries))
             yield f"{name} = {text.text}" + (f"  # {term.shape}" if term.shape else "")
             if _picks_by_mask(term):
                 yield f"if {name}.shape != {term.shape}:"
                 yield "    raise ValueError('this code is for a mask that picks another number of entries')"
+
+    def _freeing(self, lines: list[str]) -> Iterator[str]:
+        """Let go of each large array after its last use, so that the next one can take its place in the cache."""
+        large = {
+            text.text for x, text in self.texts.items() if x.op and getattr(x.value, "nbytes", 0) >= LARGE
+        }
+        last_uses = (
+            {name: i for i, line in enumerate(lines) for name in re.findall(r"\w+", line) if name in large}
+            if large
+            else {}
+        )
+        done: dict[int, list[str]] = {}
+        for name, i in last_uses.items():
+            done.setdefault(i + lines[i].endswith(":"), []).append(name)
+        for i, line in enumerate(lines):
+            yield line
+            if i in done and i < len(lines) - 1:
+                yield f"del {', '.join(done[i])}"
 
     def _nested(self, result: Any) -> str:
         if isinstance(result, Term):

@@ -34,9 +34,9 @@ from .steps import Step, is_number
 class Translation:
     """A subclass says what each Input is."""
 
-    def __init__(self, careful: bool) -> None:
+    def __init__(self, tape: Tape, careful: bool) -> None:
         """Unless `careful`, a discarded entry may send back nan. The quick code is enough when none does."""
-        self.tape, self.careful = Tape(), careful
+        self.tape, self.careful = tape, careful
         self.nodes: dict[Step, Any] = {}
         self.names: dict[Term, str] = {}
         self.gradient_of: dict[Term, Term] = {}

@@ -9,6 +9,7 @@ from ..engine.observer import mode
 from ..engine.tree import items, tree_map
 from ..symbolic.terms import Term
 from . import steps
+from .backends import Backend
 from .source import Source
 from .steps import Input, Recording, Step, is_number
 from .translation import Translation
@@ -17,8 +18,9 @@ from .translation import Translation
 class WholeCall(Translation):
     """A call as one function of its arguments and of the nodes that it captured."""
 
-    def __init__(self, recording: Recording, careful: bool = True) -> None:
-        super().__init__(careful)
+    def __init__(self, recording: Recording, backend: Backend, careful: bool = True) -> None:
+        super().__init__(backend.source.Tape(), careful)
+        self.backend = backend
         self.has_plain_constants = False
         self.recording = recording
         self.captured: dict[Term, Node | None] = {}
@@ -62,7 +64,7 @@ class WholeCall(Translation):
     def source(self, extra: Sequence[Term] = (), to_read: bool = False) -> Source:
         """Its function returns the result, paired with a list of gradients if there are any."""
         gradients = [g for step in self.backward_passes for g in self.stored_gradients(step).values()]
-        return Source(
+        return self.backend.source(
             self,
             self.recording.name,
             self.arguments,

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def train(
     batch_size: int | None = 32,
     validation: tuple[ArrayLike, ArrayLike] | None = None,
     after_epoch: Callable[[int], object] | None = None,
-    compile: bool = False,
+    compile: bool | str = False,
     progress: bool = True,
     rng: Rng = None,
 ) -> History:
@@ -80,12 +81,22 @@ def train(
         value.backward()
         return value
 
+    update: Callable[[], Any] = optimizer.step
     if compile:
-        from ..codegen.compiled import compile as to_numpy
+        from ..codegen.compiled import compile as compiled
 
-        backward = to_numpy(backward)
+        backward = fast = compiled(backward, backend="numpy" if compile is True else compile)
+        update = (
+            partial(fast.backend.perform, optimizer._step)
+            if type(optimizer).step is Optimizer.step
+            else update
+        )
 
-    descent, history, rng = _Descent(model, optimizer, backward), History(), np.random.default_rng(rng)
+    descent, history, rng = (
+        _Descent(model, optimizer, backward, update),
+        History(),
+        np.random.default_rng(rng),
+    )
     starts = list(range(size, len(X), size))
     if descent.batch_norms and starts and starts[-1] == len(X) - 1:  # one row alone has no variance
         starts.pop()
@@ -115,10 +126,12 @@ def train(
 class _Descent:
     """Takes steps, and goes back to the last weights with a finite loss when it has to stop."""
 
-    def __init__(self, model: Module, optimizer: Optimizer, backward: Loss) -> None:
+    def __init__(
+        self, model: Module, optimizer: Optimizer, backward: Loss, update: Callable[[], Any]
+    ) -> None:
         # The optimizer may hold only some of the model's parameters, and the others' gradients would pile up.
         self.leaves = {*model._leaves().values(), *model.parameters(), *optimizer.params}
-        self.optimizer, self.backward, self.steps = optimizer, backward, 0
+        self.optimizer, self.backward, self.update, self.steps = optimizer, backward, update, 0
         self.batch_norms = [x for _, x in model.named_modules() if isinstance(x, BatchNorm)]
         self.first = self.good = self._weights()
         self.good_averages = self._averages()
@@ -145,7 +158,7 @@ class _Descent:
         if not math.isfinite(value):
             self._stop(f"the loss became {value}")
         self.good, self.good_averages = self._weights(), self._averages()
-        self.optimizer.step()
+        self.update()
         return value
 
     def check_weights(self) -> None:

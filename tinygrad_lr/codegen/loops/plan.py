@@ -1,0 +1,135 @@
+"""Which terms share a loop, and in what order loops and NumPy take turns.
+
+An elementwise term with one user is worked out inside that user's loop, and never stored. A view is
+only another way of indexing. What is left is stored, by a loop nest of its own or one that it shares.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ...engine import ops
+from ...symbolic.terms import Term
+from .entries import axis_order, kind_of
+
+LARGEST_FORMULA = 40  # terms
+MOST_NESTS = 40  # in a function whose loops are compiled together. In a longer one, repeats are worth more
+Nest = list[Term]
+
+
+class Plan:
+    """`stages` lists what NumPy does and then the kernels, turn by turn. A kernel is a list of nests."""
+
+    def __init__(self, steps: Sequence[Term], outputs: Collection[Term]) -> None:
+        self.steps, self.outputs = steps, outputs
+        self.users: dict[Term, list[Term]] = {}
+        for term in steps:
+            for arg in dict.fromkeys(term.args):
+                self.users.setdefault(arg, []).append(term)
+        self._choose(with_products=True)
+        self.is_short = sum(map(self.is_stored, steps)) <= MOST_NESTS
+        if not self.is_short:
+            self._choose(with_products=False)
+        self.stages = self._stages()
+
+    def _choose(self, with_products: bool) -> None:
+        self.kinds: dict[Term, str] = {}  # of the terms that loops do
+        for term in self.steps:
+            kind = kind_of(term) if term.shape or any(x.shape or x in self.kinds for x in term.args) else None
+            if kind == "product" and not (with_products and all(map(self._is_whole, term.args))):
+                kind = None
+            # Python is quick enough at single numbers, unless they come out of a loop.
+            if kind and (
+                term.shape or kind in ("reduction", "product") or not self.kinds.keys().isdisjoint(term.args)
+            ):
+                self.kinds[term] = kind
+        self.in_python = set(self.outputs)  # the terms whose values are needed outside the loops
+        for term in reversed(self.steps):
+            if term not in self.kinds or (self.kinds[term] == "view" and term in self.in_python):
+                self.in_python.update([term, *term.args])
+        self.inlined: set[Term] = set()
+        sizes: dict[Term, int] = {}
+        for term in self.steps:
+            size = 1 + sum(sizes.get(arg, 0) for arg in term.args)
+            if self.kinds.get(term) == "view" or (size < LARGEST_FORMULA and self._has_one_reader(term)):
+                self.inlined.add(term)
+                sizes[term] = size
+
+    def _is_whole(self, term: Term) -> bool:
+        """BLAS takes a stored array, or its transpose."""
+        if term.op is ops.transpose:
+            term = term.args[0]
+        return self.kinds.get(term) != "view"
+
+    def _has_one_reader(self, term: Term) -> bool:
+        """Is each of its entries read just once, and by a loop?"""
+        if self.kinds.get(term) not in ("entry", "gather"):
+            return False
+        while term not in self.in_python and len(self.users[term]) == 1:
+            user = self.users[term][0]
+            kind = self.kinds[user]
+            if kind == "reduction" or (kind == "entry" and user.value.size == term.value.size):
+                return True
+            if kind != "view" or user.value.size != term.value.size:
+                break
+            term = user
+        return False
+
+    def is_stored(self, term: Term) -> bool:
+        return term in self.kinds and term not in self.inlined
+
+    def reads(self, term: Term) -> Iterator[tuple[Term, bool]]:
+        """The stored terms and the inputs that its loop reads, and whether only at the loop's own entry."""
+        waiting = [(term, True)]
+        for user, is_same in waiting:
+            for arg in dict.fromkeys(user.args):
+                found = arg, is_same and self.kinds[user] == "entry" and arg.shape == user.shape
+                if arg in self.inlined:
+                    waiting.append(found)
+                else:
+                    yield found
+
+    def _stages(self) -> list[tuple[list[Term], list[list[Nest]]]]:
+        """Each term goes as early as it can, so that there are few turns. No term overtakes a check or a draw."""
+        stages: list[tuple[list[Term], list[Nest]]] = []
+        for_loops, for_python, floor = (
+            dict[Term, int](),
+            dict[Term, int](),
+            0,
+        )  # the first stage that can read each
+
+        def stage(number: int) -> tuple[list[Term], list[Nest]]:
+            stages.extend(([], []) for _ in range(number + 1 - len(stages)))
+            return stages[number]
+
+        for term in self.steps:
+            if term in self.kinds:
+                for_loops[term] = max(floor, *(for_loops.get(arg, 0) for arg in term.args))
+            if self.is_stored(term):
+                for_python[term] = for_loops[term] + 1
+                self._add(stage(for_loops[term])[1], term)
+            elif term in self.in_python:
+                for_python[term] = max([floor, *(for_python.get(arg, 0) for arg in term.args)])
+                for_loops.setdefault(term, for_python[term])
+                stage(for_python[term])[0].append(term)
+                if term.has_effect or not (term.op and term.op.builtin):
+                    floor = for_python[term]
+        return [
+            (python, [nests] * bool(nests) if self.is_short else [[x] for x in nests])
+            for python, nests in stages
+        ]
+
+    def _add(self, nests: list[Nest], term: Term) -> None:
+        """A term joins the last nest if it has that shape, and needs no other entry of the nest's own terms."""
+        last = nests[-1] if nests else []
+        fits = last and all(self.kinds[x] in ("entry", "gather") for x in (last[0], term)) and len(last) < 8
+        fits = fits and (last[0].shape, axis_order(last[0])) == (term.shape, axis_order(term))
+        reads = dict.fromkeys(self.reads(term))
+        is_related = (
+            self.is_short or any(x in last for x, _ in reads) or bool(fits and self._shares(last, reads))
+        )
+        if fits and is_related and all(is_same for x, is_same in reads if x in last):
+            last.append(term)
+        else:
+            nests.append([term])
+
+    def _shares(self, nest: Nest, reads: Collection[tuple[Term, bool]]) -> bool:
+        return any(read in reads for member in nest for read in self.reads(member) if read[0].shape)
