@@ -1,4 +1,4 @@
-"""`backend="numba"` against `jax.jit` and PyTorch, for a whole step with its update, and what compiling costs."""
+"""`backend="numba"` against `jax.jit` and PyTorch for a whole step, and what compiling costs."""
 
 import os
 import statistics

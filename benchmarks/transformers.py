@@ -1,4 +1,4 @@
-"""One AdamW step of the lesson's transformer, in each library. Each function returns one that takes a step."""
+"""One AdamW step of the lesson's transformer, in each library. Each function returns the step."""
 
 import importlib
 from functools import partial

@@ -166,3 +166,36 @@ def test_it_changes_no_result_of_a_compiled_function_or_a_transform():
     with tl.record():
         np.testing.assert_allclose(fast(x), expected)
         np.testing.assert_allclose(tl.grad(f)(x), expected)
+
+
+def test_equal_arrays_keep_their_own_names():
+    w, x, y = Tensor([0.5, 0.2]), np.ones(2), np.ones(2)
+    with tl.record():
+        loss = (w * x - y).sum()
+    assert headings(loss)[:2] == ["t1 = w * x", "t2 = t1 - y"]
+
+
+def test_with_no_recording_equal_arrays_get_neither_name():
+    w, first, second = Tensor([0.5, 0.2]), np.ones(2), np.ones(2)
+    assert tl.explain((w * first).sum() + second[0]).steps[0].title == "t1 = w * c1"
+
+
+@pytest.mark.parametrize("inputs", [np.eye(2), [Value(1.0), Value(2.0)]], ids=["arrays", "Values"])
+def test_a_loops_inputs_are_numbered_in_order(inputs):
+    with tl.record():
+        h = Value(0.0)
+        for x in inputs:
+            h = h + x
+    assert headings(h.sum())[:2] == ["h#1 = h#0 + x#1", "h#2 = h#1 + x#2"]
+
+
+def test_a_result_that_is_kept_in_an_attribute_or_a_dict_is_named():
+    class Layer:
+        def __call__(self, x):
+            self.z = x * 2
+            cache = {"a": self.z + 1}
+            return cache["a"] * 3
+
+    with tl.record():
+        y = Layer()(Value(1.0))
+    assert headings(y)[:2] == ["z = x * 2", "cache['a'] = z + 1"]

@@ -78,3 +78,21 @@ def test_an_unknown_name_lists_the_known_ones(net):
 def test_what_is_not_an_answer_is_refused(net, given, error):
     with pytest.raises(error, match="gradient"):
         net.walk.check(given)
+
+
+@pytest.mark.parametrize(
+    ("right", "given", "ok"), [(0.125, 0.13, True), (0.125, 0.12, True), ([200, 1], [200, 0], False)]
+)
+def test_rounding_may_take_a_half_either_way_but_may_not_drop_an_entry(right, given, ok):
+    w = Tensor(np.ones_like(right))
+    assert tl.explain((w * right).sum()).check({"w.grad": given}).ok == ok
+
+
+def test_a_slip_does_not_pass_as_rounding():
+    a = Value(1.0)
+    assert "One is missing" in tl.explain(a * 10 + a * 0.4).check({"a": 10}).hint
+
+
+def test_no_mean_is_blamed_where_there_is_none():
+    W = Tensor([[1, 2], [3, 4]])
+    assert "Every entry is 0.5 times the right one" in tl.explain((W**2).sum()).check({"W": W.data}).hint

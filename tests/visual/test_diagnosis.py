@@ -83,7 +83,7 @@ def test_an_overflow_is_blamed_before_the_nan_that_follows():
 
 
 def test_a_mask_and_padding_of_minus_infinity_are_no_fault():
-    images = Tensor(np.ones((1, 1, 4, 4)))
+    images = Tensor(np.arange(16).reshape(1, 1, 4, 4) / 9)
     pooled = nn.MaxPool2d(2, padding=1)(images).reshape(3, 3)
     assert kinds((tl.softmax(pooled + np.triu(np.full((3, 3), -np.inf), 1)) ** 2).sum()) == []
 
@@ -172,6 +172,13 @@ def test_a_loss_that_is_a_constant_has_no_gradient():
     assert kinds(loss_of(model).detach(), model) == ["no-gradient"]
 
 
+def test_a_net_that_starts_at_0_has_no_gradient():
+    first, last = Tensor(np.zeros((2, 8))), Tensor(np.zeros((8, 1)))
+    assert kinds(loss_of(lambda rows: (rows @ first).tanh() @ last)) == ["no-gradient"]
+    first.data = np.ones((2, 8))  # a last layer of zeros does no harm
+    assert kinds(loss_of(lambda rows: (rows @ first).tanh() @ last)) == []
+
+
 # Broadcasts
 
 
@@ -192,6 +199,8 @@ def test_a_forgotten_keepdims_is_found():
         lambda x: x[:, None] - x[None],
         lambda x: x[:, None] - 2 * x,
         lambda x: np.ones((3, 1)) * x,
+        lambda x: np.ones((3, 1)) - 2 * x,
+        lambda x: (m := x[:, None] * x[None]).sum(axis=1, keepdims=True) + m.sum(axis=1),
         lambda x: (m := x[:, None] * x[None]) - m.mean(axis=0),
     ],
 )
@@ -257,6 +266,16 @@ def test_one_relu_that_is_off_beside_one_that_is_on_is_no_alarm():
     w = Value(1.0)
     assert kinds((w * -1).relu() + (w * 2).relu()) == []
     assert kinds((w * -1).relu()) == ["dead-units"]
+
+
+def test_a_relu_that_is_written_with_where_can_be_dead():
+    z = X @ Tensor(np.ones((2, 8))) - 99
+    assert kinds((np.where(z > 0, z, 0) @ Tensor(np.ones(8))).sum()) == ["dead-units"]
+
+
+def test_a_flat_sigmoid_with_a_way_round_it_is_no_alarm():
+    z = Value(1.0) * 9
+    assert kinds(z.sigmoid() + 2 * z) == []
 
 
 def test_a_hinge_loss_of_0_is_not_dead():

@@ -217,3 +217,19 @@ def test_a_notebook_gets_a_png_beside_the_svg():
 def test_what_is_not_a_node_is_refused():
     with pytest.raises(TypeError, match="such as the loss"):
         tl.draw(nn.Neuron(2))
+
+
+def test_modules_in_a_list_are_named_by_their_places():
+    blocks, x = [nn.Linear(2, 2) for _ in range(3)], np.ones((1, 2))
+    for block in blocks:
+        x = block(x)
+    assert {f"blocks[{i}]: Linear" for i in range(3)} <= set(boxes(tl.draw(x, fold=True)))
+
+
+def test_a_small_convnet_is_drawn_as_its_layers_unless_more_is_asked_for():
+    net = nn.Sequential(
+        *(x for _ in range(3) for x in (nn.Conv2d(2, 2, 3, padding=1, rng=0), nn.MaxPool2d(2), nn.Tanh()))
+    )
+    y = net(np.ones((4, 2, 8, 8)))
+    assert "net.0: Conv2d" in boxes(tl.draw(y))
+    assert "net.0.weight" in boxes(tl.draw(y, max_nodes=500))

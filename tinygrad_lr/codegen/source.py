@@ -154,7 +154,7 @@ class Source:
                 yield "    raise ValueError('this code is for a mask that picks another number of entries')"
 
     def _freeing(self, lines: list[str]) -> Iterator[str]:
-        """Let go of each large array after its last use, so that the next one can take its place in the cache."""
+        """Let go of each large array after its last use, so that the next can reuse its memory."""
         large = {
             text.text for x, text in self.texts.items() if x.op and getattr(x.value, "nbytes", 0) >= LARGE
         }

@@ -1,7 +1,12 @@
 """An observer that, at each op, looks at the user's calls that are under way.
 
 It sees the code only when an op runs. So it learns that `h = step(x)` has been assigned, or that a
-loop has come round, by comparing a call's variables with what they were at the op before.
+loop has come round, by comparing a call's variables with what they were at the op before:
+
+    for x in xs:            op      x      h       what it learns
+        h = tanh(x + h)     add     xs[0]  h0      the loop has begun
+                            tanh    xs[0]  h0      nothing has changed, so this is the same statement
+                            add     xs[1]  h1      that has ended, h1 is called h, and this is turn 2
 """
 
 import contextlib
@@ -49,6 +54,10 @@ def record() -> Iterator[None]:
             recorder.calls.popitem()[1].finish()
 
 
+def _have_changed(names: tuple[str, ...], held: list[Any], variables: dict[str, Any]) -> bool:
+    return any(map(is_not, held, map(variables.get, names)))
+
+
 class Turns:
     """One run of a loop, and the turn that it is on."""
 
@@ -58,9 +67,7 @@ class Turns:
         self.values: list[Any] | None = None  # of its variables. None until the body has begun
 
     def has_moved(self, variables: dict[str, Any]) -> bool:
-        return self.values is not None and any(
-            map(is_not, self.values, map(variables.get, self.loop.variables))
-        )
+        return self.values is not None and _have_changed(self.loop.variables, self.values, variables)
 
     def begin_turn(self) -> None:
         self.count, self.values, line = self.count + 1, None, self.loop.line
@@ -88,9 +95,7 @@ class Call:
         """The run of a statement that it is in now."""
         variables, statement = self.frame.f_locals, self.source.running(self.frame)
         before = self.statement
-        has_ended = statement is not before or any(
-            map(is_not, self.assigned, map(variables.get, before.assigns))
-        )
+        has_ended = statement is not before or _have_changed(before.assigns, self.assigned, variables)
         if not has_ended and not any(turns.has_moved(variables) for turns in self.loops):
             return self.scope
         for name in before.assigns:
@@ -116,11 +121,23 @@ class Call:
             # In `for row in X`, the op that cuts out a row runs before the variable moves on.
             if turns.values is None and (statement.first > turns.loop.line or statement.assigns):
                 turns.enter_body(variables)
+                for name in turns.loop.variables:
+                    self._name(name, variables.get(name))
 
     def finish(self) -> None:
-        variables = self.frame.f_locals
-        for name in [*self.statement.assigns, *variables]:
+        """Name what the call's variables, and its object's attributes, hold at its end."""
+        variables, code = self.frame.f_locals, self.source.code
+        for name in self.statement.assigns:
             self._name(name, variables.get(name))
+        arguments = code.co_varnames[: code.co_argcount]
+        for name, x in list(variables.items()):
+            if not (
+                name in arguments and isinstance(x, Node) and x.op
+            ):  # that result is the caller's to name
+                self._name(name, x)
+        for name, x in getattr(self.whole.subject, "__dict__", {}).items():
+            if isinstance(x, Node) and x.op:
+                self._name(name, x)
 
     def _name(self, name: str, x: Any) -> None:
         if isinstance(x, Node):
@@ -132,6 +149,9 @@ class Call:
         elif type(x) in (list, tuple) and x and isinstance(x[0], Node):
             for i, item in enumerate(islice(x, MOST_ITEMS)):
                 self._name(f"{name}[{i}]", item)
+        elif type(x) is dict and isinstance(next(iter(x.values()), None), Node):
+            for key, item in islice(x.items(), MOST_ITEMS):
+                self._name(f"{name}[{key!r}]", item)
 
     def variable_of(self, array: Any) -> str | None:
         variables = self.frame.f_locals

@@ -24,7 +24,9 @@ def find_names(namespaces: Iterable[Mapping[str, Any]], modules: Iterable[Module
     """
     variables = [(name, x) for space in namespaces for name, x in list(space.items()) if is_variable(name)]
     names: dict[int, str] = {}
-    owners = [(name, x) for name, x in variables if isinstance(x, Module) and name != "self"]
+    modules = list(modules)
+    owners = [pair for name, x in variables for pair in _modules_in(name, x, modules)]
+    owners += [(name, x) for name, x in variables if isinstance(x, Module) and name != "self"]
     owners += [(type(x).__name__.lower(), x) for x in modules]
     for owner, module in sorted(owners, key=lambda pair: -len(pair[1].named_modules())):  # outermost first
         if id(module) not in names:
@@ -35,6 +37,13 @@ def find_names(namespaces: Iterable[Mapping[str, Any]], modules: Iterable[Module
         if isinstance(x, Node):
             names.setdefault(id(x), name + "".join(f"[{key!r}]" for key in keys))
     return names
+
+
+def _modules_in(name: str, container: Any, called: list[Module]) -> list[tuple[str, Module]]:
+    """A list of blocks names them `blocks[0]`, `blocks[1]`, if the graph went through several."""
+    wanted, pairs = set(map(id, called)), islice(branches(container) or (), MOST_ITEMS)
+    found = [(f"{name}[{key!r}]", x) for key, x in pairs if id(x) in wanted]
+    return found if len(found) > 1 else []
 
 
 def _near(name: str, tree: Any) -> list[tuple[tuple[Any, ...], Any]]:

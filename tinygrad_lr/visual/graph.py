@@ -38,6 +38,7 @@ class Graph:
         self.values = {root: root.args[0] if root.op else root._value}  # as the forward pass saw them
         self.inputs: dict[Node, Sequence[Any]] = {}  # nodes, and plain numbers
         self.with_gradient = youngest_first(root)
+        self._arrays: dict[Any, Node] = {}
         self._read()
         self.nodes = sorted(self.values, key=lambda node: (node.op is not None, node.index))
         self.results = [node for node in self.nodes if node.op]
@@ -55,23 +56,31 @@ class Graph:
         self.names = Names(self.values, self.nodes, self.variables, modules, self.scopes.values())
 
     def _read(self) -> None:
-        arrays: dict[Any, Node] = {}
-        waiting = list(self.with_gradient)
-        for node in waiting:
-            self.inputs[node] = inputs = list(node.inputs)
-            for i, x in enumerate(inputs):
-                if isinstance(x, np.ndarray):  # a plain array is too large to write into a formula
-                    x = inputs[i] = arrays.setdefault((x.shape, x.dtype, x.tobytes()), Tensor.wrap(x))
-                    if (origin := origin_of(node)) and origin.arrays and i in origin.arrays:
-                        x.note = x.note or Origin(variable=origin.arrays[i])
+        """Find each node's inputs, and their values. A node's `args` are its own value and then theirs."""
+        waiting = self.with_gradient[::-1]
+        for node in waiting:  # the list grows as we read it
+            self.inputs[node] = inputs = [
+                self._as_shown(node, position) for position in range(len(node.inputs))
+            ]
+            for position, x in enumerate(inputs):
                 if isinstance(x, Node) and x not in self.values:
-                    self.values[x] = node.args[1 + i]
-                    if x.op and i not in dict(node.rules):  # such as the test of a `where`
+                    self.values[x] = node.args[1 + position]
+                    if x.op and position not in dict(node.rules):  # such as the test of a `where`
                         waiting += youngest_first(x)
                     self.inputs.setdefault(x, ())
 
+    def _as_shown(self, node: Node, position: int) -> Any:
+        """A plain array is too large for a formula, so it becomes a constant. Each op had its own copy."""
+        x, origin = node.inputs[position], origin_of(node)
+        if not isinstance(x, np.ndarray):
+            return x
+        variable = origin.arrays.get(position) if origin and origin.arrays else None
+        constant = self._arrays.setdefault((variable, x.shape, x.dtype, x.tobytes()), Tensor.wrap(x))
+        constant.note = Origin(variable=variable)
+        return constant
+
     def _module_calls(self) -> list[ModuleCall]:
-        """Outer calls come before those within them."""
+        """Outer calls come before those within them. Each call has wrapped its result's note in a tuple."""
         calls = {}
         for node in self.results:
             note = node.note

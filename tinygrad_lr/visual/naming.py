@@ -38,20 +38,22 @@ class Names(dict[Node, str]):
         arrays = {name: x for name, x in variables.items() if type(x) is np.ndarray}
         given = {node: self._given(node, values[node], arrays) for node in nodes}
         given[nodes[-1]] = given[nodes[-1]] or "result"
-        counts, of_results = (
-            Counter(given.values()),
-            {name for node, name in given.items() if node.op and name},
-        )
-        numbers: dict[str, Iterator[int]] = {}
+        self.made_up = {node for node, name in given.items() if not name}
+        self._number(given)
+
+    def _number(self, given: dict[Node, str | None]) -> None:
+        counts, counters = Counter(given.values()), dict[str, Iterator[int]]()
+        of_results = {name for node, name in given.items() if node.op}
         for node, name in given.items():
             if name and counts[name] == 1:
                 self[node] = name
                 continue
-            stem = f"{name}#" if name else "t" if node.op else "p" if node.requires_grad else "c"
-            first = 0 if name in of_results and not node.op else 1  # so h#0 is where a loop starts from
-            numbered = (f"{stem}{n}" for n in numbers.setdefault(stem, itertools.count(first)))
-            self[node] = next(x for x in numbered if x not in counts)
-        self.made_up = {node for node, name in given.items() if not name}
+            stem, first = "t" if node.op else "p" if node.requires_grad else "c", 1
+            if name:
+                starts_a_loop = not node.op and name in of_results  # then it is h#0
+                stem, first = f"{name}#", 0 if starts_a_loop else 1
+            numbers = counters.setdefault(stem, itertools.count(first))
+            self[node] = next(f"{stem}{n}" for n in numbers if f"{stem}{n}" not in counts)
 
     def of_object(self, x: Any) -> str:
         return self._by_id.get(id(x), "")
@@ -59,16 +61,25 @@ class Names(dict[Node, str]):
     def _given(self, node: Node, value: Any, arrays: Mapping[str, Any]) -> str | None:
         if node.label not in (None, ""):
             return str(node.label)
-        found, origin = self._by_id.get(id(node)), origin_of(node)
-        recorded = origin.variable if origin else None
-        if node.op and recorded:
-            return recorded
-        if found or recorded or node.requires_grad or node.size < 2:
-            return found or recorded
-        # A plain array was copied on its way in, so its variable is known by its contents.
-        fitting = (name for name, x in arrays.items() if node.shape in (x.shape, (*x.shape, 1)))
-        numeric = (name for name in fitting if arrays[name].dtype.kind in "biuf")
-        return next((x for x in numeric if np.array_equal(arrays[x].ravel(), value.ravel(), True)), None)
+        origin = origin_of(node)
+        then, now = origin.variable if origin else None, self._by_id.get(id(node))
+        # A result is best known by the variable that it was assigned to, and a weight by its place.
+        name = (then or now) if node.op else (now or then)
+        if not name and not node.requires_grad and node.size > 1:
+            return _by_contents(value, arrays)
+        return name
+
+
+def _by_contents(value: Any, arrays: Mapping[str, Any]) -> str | None:
+    """A plain array was copied on its way in. If just one variable holds the same, it was that one."""
+    same = {
+        id(x): name
+        for name, x in reversed(list(arrays.items()))
+        if x.dtype.kind in "biuf"
+        and value.shape in (x.shape, (*x.shape, 1))
+        and np.array_equal(x.ravel(), value.ravel(), equal_nan=True)
+    }
+    return same.popitem()[1] if len(same) == 1 else None
 
 
 def _in_plain_objects(variables: Mapping[str, Any], owners: Sequence[Any]) -> dict[int, str]:

@@ -13,7 +13,7 @@ from ...symbolic.terms import Term
 # NumPy works these out for many entries at once, and a loop does not. On more entries it is the quicker.
 SLOW = {"exp", "log", "log1p", "expm1", "sin", "cos", "tanh", "pow"}
 MOST_SLOW_ENTRIES = 512
-# OpenBLAS uses threads for a larger product. NumPy does those, as numba's copy of it would compete for the cores.
+# OpenBLAS uses threads for a larger product. NumPy does those, or numba's copy would compete for the cores.
 MOST_MULTIPLICATIONS, MOST_FOR_A_VECTOR = 200_000, 8000
 
 DTYPES = {np.dtype(name) for name in ("float32", "float64", "int64", "bool")}
@@ -139,7 +139,7 @@ def behind(view: Term, entry: Entry) -> Entry:
     if view.op is ops.reshape:
         moving = (i for i, n in zip(entry, view.shape, strict=True) if n != 1)
         return tuple(next(moving) if n != 1 else Index() for n in shape)
-    key = [*view.settings["key"], *[...] * (... not in view.settings["key"])]
+    key: list[Any] = [*view.settings["key"], *[...] * (... not in view.settings["key"])]
     at = key.index(...)
     key[at : at + 1] = [slice(None)] * (len(shape) - sum(part is not None for part in key) + 1)
     indices, lengths, found = iter(entry), iter(shape), []
@@ -155,7 +155,7 @@ def behind(view: Term, entry: Entry) -> Entry:
 
 
 def axis_order(term: Term) -> tuple[int, ...]:
-    """The axes as they lay in memory when recorded, outermost first. Loops follow that order, as NumPy does."""
+    """The axes as they lay in memory when recorded, outermost first. Loops follow that order."""
     axes = range(len(term.shape))
     if len(axes) < 2 or term.value.flags.c_contiguous:
         return tuple(axes)

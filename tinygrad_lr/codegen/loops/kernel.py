@@ -22,7 +22,10 @@ def type_name(dtype: np.dtype[Any]) -> str:
 
 
 class Kernel:
-    """Its function takes `inputs`, then `lengths`, and returns `outputs`. Each array has its axes in the order of `axis_order`."""
+    """Its function takes `inputs`, then `lengths`, and returns `outputs`.
+
+    Each array has its axes in the order of `axis_order`.
+    """
 
     def __init__(self, plan: Plan, nests: Sequence[Nest], wanted: Callable[[Term], str | None]) -> None:
         self.plan, self.wanted, self.notation = plan, wanted, NumPyNotation(())
@@ -127,7 +130,7 @@ class Kernel:
             for a, i in enumerate(entry)
             if term.settings["keepdims"] or a not in axes
         )
-        # If the axes to reduce are the innermost, a variable holds the total. Otherwise the result's entry does.
+        # If the axes to reduce are the innermost, a variable holds the total. Otherwise the result does.
         inner = list(itertools.takewhile(lambda axis: axis in axes or shape[axis] == 1, order[::-1]))[::-1]
         inner = inner if set(inner).issuperset(axes) else []
         self._allocate(term)

@@ -45,7 +45,7 @@ def compile_all(kernels: Sequence[tuple[str, Signature]]) -> list[Callable[..., 
 
 @cache
 def _compiled(text: str, signature: Signature) -> Callable[..., Any]:
-    """numba keeps what it compiles beside a function's file. So each kernel gets a file, named by its contents."""
+    """numba caches beside a function's file. So each kernel gets a file, named by its contents."""
     name = (
         "tinygrad_lr_"
         + hashlib.sha256(f"{HEADER}{text}{signature}{numba.__version__}".encode()).hexdigest()[:32]

@@ -88,7 +88,7 @@ class Plan:
                     yield found
 
     def _stages(self) -> list[tuple[list[Term], list[list[Nest]]]]:
-        """Each term goes as early as it can, so that there are few turns. No term overtakes a check or a draw."""
+        """Each term goes as early as it can, so that there are few turns, but not before a check or a draw."""
         stages: list[tuple[list[Term], list[Nest]]] = []
         for_loops, for_python, floor = (
             dict[Term, int](),
@@ -118,7 +118,7 @@ class Plan:
         ]
 
     def _add(self, nests: list[Nest], term: Term) -> None:
-        """A term joins the last nest if it has that shape, and needs no other entry of the nest's own terms."""
+        """A term joins the last nest if it has that shape, and needs only the same entry of its terms."""
         last = nests[-1] if nests else []
         fits = last and all(self.kinds[x] in ("entry", "gather") for x in (last[0], term)) and len(last) < 8
         fits = fits and (last[0].shape, axis_order(last[0])) == (term.shape, axis_order(term))

@@ -46,7 +46,8 @@ class LoopSource(Source):
             name = self.kernels[key] = self.notation.identifier(f"loops{len(self.kernels) + 1}")
             if self.to_read:
                 self.notation.definitions[name] = f"{machine.DECORATOR}\n{named().text(name)}"
-        call = f"{self.kernels[key]}({', '.join([*map(self._argument, kernel.inputs), *map(str, kernel.lengths)])})"
+        given = [*map(self._argument, kernel.inputs), *map(str, kernel.lengths)]
+        call = f"{self.kernels[key]}({', '.join(given)})"
         names = [self._name(term, self._wanted(term) or next(self.temporaries)) for term in kernel.outputs]
         yield f"{', '.join(names)} = {call}"
         for name, term in zip(names, kernel.outputs, strict=True):

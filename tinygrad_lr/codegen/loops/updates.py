@@ -10,7 +10,7 @@ from ...engine.observer import mode
 from ...engine.tensor import Tensor
 from ...engine.tree import tree_map
 from ...optim import SGD, Adam, AdamW, Optimizer
-from ...symbolic.terms import Term
+from ...symbolic.terms import Tape, Term
 from .opening import OpeningTape
 from .source import LoopSource
 
@@ -56,14 +56,15 @@ class Updates:
 
 class _ReadingTape(OpeningTape):
     def bypassed(self) -> None:
-        """`if self.momentum:` reads a setting. Whether each is 0 is part of the key that code is kept under."""
+        """`if self.momentum:` reads a setting. Whether each is 0 is part of the code's key."""
 
 
 class _Traced:
     def __init__(
         self, optimizer: Optimizer, settings: list[Any], weights: list[Any], grads: list[Any]
     ) -> None:
-        self.tape, self.names, self.gradient_of = _ReadingTape(), dict[Term, str](), dict[Term, Term]()
+        self.tape: Tape = _ReadingTape()
+        self.names, self.gradient_of = dict[Term, str](), dict[Term, Term]()
         given = {"settings": settings, "weights": weights, "grads": grads, "states": optimizer.state}
         nodes = tree_map(lambda x: Tensor.wrap(np.asarray(x)[()]), given)
         for state in nodes["states"]:  # they have all taken as many steps

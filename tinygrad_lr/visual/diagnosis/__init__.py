@@ -14,7 +14,7 @@ from ..graph import Graph
 from .broadcasts import broadcasts
 from .faults import cut_off, stale_gradients, wrong_rules
 from .findings import Finding, Findings
-from .health import dead_units, saturation, trend
+from .health import dead_units, flatness, saturation, trend
 from .nans import nans
 
 __all__ = ["diagnose", "find", "Finding", "Findings"]
@@ -67,5 +67,6 @@ def find(graph: Graph, seed: Array | None = None, parameters: Iterable[Node] | N
             *cut_off(graph, names),
         ]
         if sizes_mean_something:
-            found += [*trend(graph, grads), *dead_units(graph), *saturation(graph, grads)]
+            weak = [*trend(graph, grads), *dead_units(graph), *saturation(graph, grads)]
+            found += weak or flatness(graph, grads)
     return Findings(found)

@@ -26,13 +26,23 @@ def broadcasts(graph: Graph) -> Iterator[Finding]:
 
 
 def _column_meets_row(graph: Graph, column: Node, row: Node) -> str | None:
-    """(N, 1) with (N,). A column that was made with `[:, None]` is meant, and so is a row of weights."""
+    """(N, 1) with (N,). It is meant if the column was made with `[:, None]`, if the row is of weights, or
+    if both are sums, as in the squared distances |a|² + |b|² - 2 a·b.
+    """
     if column.shape != (*row.shape, 1) or row.shape[-1] < 2:
         return None
-    if (column.op is ops.index and None in column.settings["key"]) or (row.requires_grad and not row.op):
+    has_new_axis = column.op is ops.index and None in column.settings["key"]
+    if has_new_axis or _is_of_weights(graph, row) or column.op is row.op is ops.sum:
         return None
     name = graph.names[column]
     return f"so every row meets every other. Give both one shape, as in {name}.reshape({row.shape})"
+
+
+def _is_of_weights(graph: Graph, row: Node) -> bool:
+    """Is it a parameter, or made entry by entry from one alone?"""
+    while row.op and row.op.elementwise and len(graph.sources[row]) == 1:
+        row = graph.sources[row][0]
+    return row.requires_grad and not row.op
 
 
 def _lost_axis(graph: Graph, whole: Node, totals: Node) -> str | None:

@@ -11,7 +11,7 @@ from ...engine.op import Array
 from ...nn.activations import is_activation, is_relu
 from ...nn.fused import linear
 from ..graph import Graph
-from ..numbers import norm, plural, show
+from ..numbers import listed, norm, plural, show
 from .findings import Finding, described
 
 # docs/teaching.md gives the reason for each threshold.
@@ -20,7 +20,7 @@ DEAD_SHARE, LEAST_ROWS, LEAST_UNITS = 0.5, 16, 8
 FLAT, FLAT_SHARE = 0.01, 0.5  # a sigmoid or a tanh is saturated where its slope is below FLAT
 SMALL_LOSS = 0.25
 ADVICE = {
-    "vanishing": "Try larger starting weights, ReLU, batch norm, residual paths or an LSTM.",
+    "vanishing": "Try larger weights, ReLU, batch norm, residual paths, or an LSTM with a forget bias of 3.",
     "exploding": "Try smaller starting weights, or nn.clip_grad_norm_.",
     "dead-units": "Lower the learning rate, start the biases at 0, or use GELU.",
     "saturated": "Standardise the inputs or shrink the weights. At the output, use a cross-entropy.",
@@ -61,6 +61,23 @@ def _hidden_layers(graph: Graph) -> list[list[Node]]:
         if node in leads_on or (node.op not in (ops.add, ops.sub) and not weights.isdisjoint(sources)):
             leads_on.update(sources)
     return [layer for layer in graph.layers if not leads_on.isdisjoint(layer)]
+
+
+def flatness(graph: Graph, grads: Mapping[Node, Array]) -> Iterator[Finding]:
+    """Some weights may start at 0 on purpose. If no matrix has any gradient, the net will never learn."""
+    matrices = [x for x in graph.with_gradient[::-1] if not x.op and x.ndim > 1 and x in grads]
+    if (
+        matrices
+        and not graph.root.ndim
+        and graph.values[graph.root]
+        and not any(grads[x].any() for x in matrices)
+    ):
+        label = f"the gradient of {listed([graph.names[x] for x in matrices])} is exactly 0"
+        message = (
+            f"{label}, though {graph.names[graph.root]} is {show(graph.values[graph.root])}. "
+            "Look for weights that all start at 0, a ReLU at the output, or a softmax over an axis of length 1."
+        )
+        yield Finding("no-gradient", matrices[0], message, label)
 
 
 def dead_units(graph: Graph) -> Iterator[Finding]:
@@ -118,9 +135,7 @@ def saturation(graph: Graph, grads: Mapping[Node, Array]) -> Iterator[Finding]:
             continue
         slopes = [np.ravel(node.rules[0][1](1.0, *node.args)) for node in nodes]
         share = float(np.mean(np.concatenate(slopes) < FLAT))
-        through = sum(
-            np.abs(np.ravel(grads[node]) * slope).sum() for node, slope in zip(nodes, slopes, strict=True)
-        )
+        through = sum(np.abs(grads[node.inputs[0]]).sum() for node in nodes)
         # A log after a sigmoid undoes its flatness, and then the gradient gets through after all.
         matters = loss > SMALL_LOSS if any(layer is x for x in hidden) else through < FLAT * loss
         if share >= FLAT_SHARE and matters:

@@ -62,45 +62,50 @@ class Folded:
 
     def _add_inputs(self, piles: bool) -> None:
         graph, users = self.graph, dict[Node, dict[Box, None]]()
-        fed = set()  # the boxes that another leads to
+        has_arrows_in = set()
         for node in self.whole.nodes:
             for x in graph.sources[node]:
                 if x not in self.box_of:
                     users.setdefault(x, {})[self.box_of[node]] = None
                 elif self.box_of[x] is not self.box_of[node]:
-                    fed.add(self.box_of[node])
+                    has_arrows_in.add(self.box_of[node])
         together: dict[tuple[str, tuple[Box, ...]], list[Node]] = {}
         for x, (first, *others) in users.items():
-            if self._is_folded_in(x, [first, *others], fed):
+            if self._is_folded_in(x, [first, *others], has_arrows_in):
                 first.nodes.append(x)
                 self.box_of[x] = first
             else:
                 together.setdefault((graph.kind(x), (first, *others)), []).append(x)
-        for (kind, boxes), nodes in together.items():
-            frames = tuple(x for x in boxes[0].frames if all(x in box.frames for box in boxes))
-            are_folded = kind != "result" and all(box.group for box in boxes)
-            if len(nodes) > (1 if are_folded else MOST_SIDE_BY_SIDE) and (piles or are_folded):
-                nodes.sort(key=lambda node: node.index)
-                made = [Box(nodes, nodes, pile_title(graph, nodes), frames=frames, is_input=True)]
-            else:
-                made = [Box([x], [x], frames=frames * (x in graph.owned), is_input=True) for x in nodes]
-            for box in made:
-                box.more_users = len(boxes) - 1 if are_folded and len(boxes) > MOST_ARROWS else 0
-                self._add(box)
+        for (_, boxes), nodes in together.items():
+            self._add_together(sorted(nodes, key=lambda node: node.index), boxes, piles)
         if not self.whole.nodes:  # the graph is one leaf
             self._add(Box([graph.root], [graph.root], is_input=True))
 
-    def _is_folded_in(self, x: Node, users: list[Box], fed: set[Box]) -> bool:
+    def _add_together(self, nodes: list[Node], users: tuple[Box, ...], piles: bool) -> None:
+        """Inputs of one kind with the same users. Those of folded boxes, as in an RNN, share a box."""
+        frames = tuple(x for x in users[0].frames if all(x in box.frames for box in users))
+        of_folded_boxes = not nodes[0].op and all(box.group for box in users)
+        if (of_folded_boxes and len(nodes) > 1) or (piles and len(nodes) > MOST_SIDE_BY_SIDE):
+            made = [Box(nodes, nodes, pile_title(self.graph, nodes), frames=frames)]
+        else:  # only a module's own parameter goes inside its frame
+            made = [Box([x], [x], frames=frames if x in self.graph.owned else ()) for x in nodes]
+        for box in made:
+            box.is_input = True
+            box.more_users = len(users) - 1 if of_folded_boxes and len(users) > MOST_ARROWS else 0
+            self._add(box)
+
+    def _is_folded_in(self, x: Node, users: list[Box], has_arrows_in: set[Box]) -> bool:
         """A folded box holds its own parameters and constants. What the net starts from stays in sight."""
         first = users[0]
         if x.op or not all(box.group for box in users):
             return False
         if not x.requires_grad:
-            return fed.issuperset(users) or x in self.graph.names.made_up
-        is_image = (
-            bool(first.group and first.group.modules) and first not in fed and x not in self.graph.owned
+            return has_arrows_in.issuperset(users) or x in self.graph.names.made_up
+        # What the first module is given, such as an image, is not its parameter even if it has a gradient.
+        is_given = (
+            first.group and first.group.modules and first not in has_arrows_in and x not in self.graph.owned
         )
-        return len(users) == 1 and not is_image
+        return len(users) == 1 and not is_given
 
     def _arrows(self) -> list[tuple[Box, int, Box]]:
         """One arrow per input, so two for `x * x`. To or from a box of several nodes, one stands for all."""
@@ -109,9 +114,10 @@ class Folded:
         for node in self.whole.nodes:
             target = self.box_of[node]
             for position, x in enumerate(self.graph.inputs[node]):
-                source = self.box_of[x] if isinstance(x, Node) else target
-                is_folded_in = source.group and not x.op if source is not target else True
-                if not is_folded_in and not (source.more_users and source in drawn):
+                if not isinstance(x, Node) or (source := self.box_of[x]) is target:
+                    continue
+                is_folded_constant = source.group and not x.op
+                if not is_folded_constant and not (source.more_users and source in drawn):
                     drawn.add(source)
                     found[source, -1 if source.title or target.title else position, target] = None
         return list(found)

@@ -58,16 +58,16 @@ def nodes_of(part: Group | Node) -> list[Node]:
 def group(graph: Graph) -> Group:
     """The whole graph."""
     whole = Group("run", graph.names[graph.root], graph.results)
-    spans = _users_groups(graph)
-    waiting = sorted(spans, key=lambda span: (span[0], -span[1]), reverse=True)
-    around = [(whole, len(graph.results))]
+    groups = _users_groups(graph)
+    waiting = sorted(groups, key=lambda span: (span.start, -span.stop), reverse=True)
+    around = [(whole, len(graph.results))]  # the groups that we are in, and where each stops
     for position, node in enumerate(graph.results):
         while around[-1][1] <= position:
             around.pop()
-        while waiting and waiting[-1][0] == position:
+        while waiting and waiting[-1].start == position:
             span = waiting.pop()
-            around[-1][0].parts.append(spans[span])
-            around.append((spans[span], span[1]))
+            around[-1][0].parts.append(groups[span])
+            around.append((groups[span], span.stop))
         around[-1][0].parts.append(node)
     _number_repeats([x for x in whole.within() if x.kind in ("module", "call")])
     for found in [whole, *whole.within()]:
@@ -75,34 +75,45 @@ def group(graph: Graph) -> Group:
     return whole
 
 
-def _users_groups(graph: Graph) -> dict[tuple[int, int], Group]:
-    """Each made an unbroken span of the results, and is keyed by where that starts and stops.
+def _users_groups(graph: Graph) -> dict[range, Group]:
+    """Each made an unbroken span of `graph.results`, and is keyed by that.
 
     If two made the same nodes, as a layer of one neuron does, the inner one gives the title.
     """
-    indices, found = [node.index for node in graph.results], []
+    indices, found = [node.index for node in graph.results], list[tuple[range, Group]]()
     for module, start, end in reversed(graph.module_calls):
-        span = bisect.bisect(indices, start), bisect.bisect(indices, end)
+        span = range(bisect.bisect(indices, start), bisect.bisect(indices, end))
         title = f"{graph.names.of_object(module)}: {type(module).__name__}"
         found.append((span, Group("module", title, [], type(module), [module])))
-    spans: dict[Scope, tuple[int, int]] = {}
+    spans = _spans_of_scopes(graph)
+    # A statement that calls layers or functions is better seen as those.
+    callers = {scope.parent for scope in spans}
+    for span, _ in found:
+        ends = [graph.scopes.get(graph.results[position]) for position in (span.start, span.stop - 1)]
+        callers.add(ends[0] if ends[0] is ends[1] else None)
+    for scope, span in spans.items():
+        if (
+            scope.parent
+            and 1 < len(span) < len(indices)
+            and not (scope.kind == "statement" and scope in callers)
+        ):
+            found.append((span, Group(scope.kind, _title(graph, scope), [], (scope.source, scope.first))))
+    groups: dict[range, Group] = {}
+    for span, new in sorted(found, key=lambda pair: KINDS.index(pair[1].kind)):
+        if span in groups:
+            groups[span].modules += new.modules
+        else:
+            groups[span], new.nodes = new, graph.results[span.start : span.stop]
+    return groups
+
+
+def _spans_of_scopes(graph: Graph) -> dict[Scope, range]:
+    """Where two begin together, the inner one comes first."""
+    spans: dict[Scope, range] = {}
     for position, node in enumerate(graph.results):
         for scope in graph.scopes[node].outwards() if node in graph.scopes else ():
-            spans[scope] = spans.get(scope, (position,))[0], position + 1
-    callers = {scope.parent for scope in spans}
-    modules = sorted(span for span, _ in found)
-    for scope, span in spans.items():
-        within = modules[bisect.bisect(modules, (span[0],)) : bisect.bisect(modules, (span[1],))]
-        if scope.kind == "statement" and (scope in callers or any(stop <= span[1] for _, stop in within)):
-            continue  # a statement that calls layers or functions is better seen as those
-        if 1 < span[1] - span[0] < len(indices) and scope.parent:
-            found.append((span, Group(scope.kind, _title(graph, scope), [], (scope.source, scope.first))))
-    groups: dict[tuple[int, int], Group] = {}
-    for span, new in sorted(found, key=lambda pair: KINDS.index(pair[1].kind)):
-        first = groups.setdefault(span, new)
-        first.nodes = graph.results[slice(*span)]
-        first.modules += new.modules * (first is not new)
-    return groups
+            spans[scope] = range(spans[scope].start if scope in spans else position, position + 1)
+    return spans
 
 
 def _title(graph: Graph, scope: Scope) -> str:

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 
+import numpy as np
+
 from ...engine.node import Node
 from ..diagnosis import find
 from ..graph import Graph
@@ -29,7 +31,7 @@ def draw(
     """A picture of all that `node` was computed from, as a `graphviz.Digraph`.
 
     `detail="shapes"` leaves the numbers out. `fold` draws layers as one box each: True for all, or some
-    modules or their names. A graph of more than `max_nodes` nodes is folded anyway, until it fits a slide.
+    modules or their names. A large graph is folded anyway. A larger `max_nodes` shows more.
     `direction="TB"` runs from top to bottom.
 
     >>> from tinygrad_lr import Value
@@ -48,8 +50,8 @@ class Drawing:
     """Chooses how much of a graph, or of one of its groups, to show."""
 
     def __init__(self, labeller: Labeller, fold: Fold, max_nodes: int) -> None:
-        if max_nodes < 10:
-            raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
+        if not isinstance(max_nodes, int | float | np.integer) or max_nodes < 10:
+            raise ValueError(f"max_nodes must be a number of at least 10, not {max_nodes}")
         self.graph, self.labeller, self.max_nodes = labeller.graph, labeller, max_nodes
         self.whole = group(self.graph)
         self.chosen = chosen_groups(self.graph, self.whole, fold)
@@ -58,10 +60,14 @@ class Drawing:
         return Dot(self.fold(whole or self.whole), self.labeller, direction, frame)
 
     def fold(self, whole: Group) -> Folded:
-        """Show it all if it is small. Otherwise open the largest groups first, until no more would fit."""
+        """Show it all if it is small, unless it has layers and would not be legible.
+
+        Otherwise open the largest groups first, until no more would fit.
+        """
         if self.chosen or len(whole.nodes) <= self.max_nodes:
             everything = Folded(self.graph, whole, set(whole.within()) - self.chosen, piles=False)
-            if len(everything.boxes) <= self.max_nodes:
+            has_layers = any(x.kind in ("module", "call", "turn") for x in whole.within())
+            if self._fits(everything, 0) if has_layers else len(everything.boxes) <= self.max_nodes:
                 return everything
         opened: set[Group] = set()
         folded = Folded(self.graph, whole, opened, piles=True)

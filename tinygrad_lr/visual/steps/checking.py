@@ -1,7 +1,6 @@
 """Marking gradients that a student has worked out by hand."""
 
 import difflib
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from ...engine.node import Node, unwrap
 from ...engine.tree import tree_map
-from ..numbers import listed, subscript
+from ..numbers import listed, show, subscript
 from .slips import first_hint, slips
 from .telling import Steps
 from .text import worked
@@ -55,7 +54,10 @@ class Report:
 def check(steps: Steps, gradients: Mapping[str, Any]) -> Report:
     if not isinstance(gradients, Mapping) or not gradients:
         raise ValueError('check takes gradients by name, at least one, as in walk.check({"w": dw})')
-    graph = steps.graph
+    graph, names = steps.graph, set(steps.graph.names.values())
+    gradients = {
+        name if name in names else str(name).removesuffix(".grad"): x for name, x in gradients.items()
+    }
     known = {name: x for name, x in graph.variables.items() if isinstance(x, Node) and x in steps.grads}
     known = {name: x for name, x in known.items() if name in gradients}  # another name for the same node
     known |= {graph.names[node]: node for node in graph.with_gradient}
@@ -63,8 +65,10 @@ def check(steps: Steps, gradients: Mapping[str, Any]) -> Report:
     for name in gradients:
         if name not in known:
             own_first = sorted(known, key=lambda x: known[x] in graph.names.made_up)
-            names = list(dict.fromkeys([*difflib.get_close_matches(str(name), known, 5), *own_first]))
-            raise ValueError(f"no node with a gradient is called {name!r}. The names are {listed(names, 40)}")
+            offered = list(dict.fromkeys([*difflib.get_close_matches(str(name), known, 5), *own_first]))
+            raise ValueError(
+                f"no node with a gradient is called {name!r}. The names are {listed(offered, 40)}"
+            )
     given = {name: _as_numbers(name, gradients[name]) for name in known if name in gradients}
     wrong = [name for name in given if not _is_right(steps, known[name], given[name])]
     right = [name for name in given if name not in wrong]
@@ -89,27 +93,42 @@ def noise(steps: Steps, node: Node) -> float:
 
 
 def _differs(given: Any, right: Any, slack: float) -> Any:
-    """Numbers that were computed must agree closely. Those that were rounded by hand get some room."""
-    entries = given[np.isfinite(given)].tolist()
-    if all(float(f"{x:.5g}") == x for x in entries):
-        # Two digits of the largest entry will do, and as many decimals of the rest.
-        largest = np.max(np.abs(right), initial=1e-300, where=np.isfinite(right))
-        decimals = 1 - math.floor(math.log10(largest))
-        if any(
-            np.allclose(given, np.round(right, n), 1e-9, 0) for n in range(decimals, min(decimals + 5, 300))
-        ):
-            return np.zeros(given.shape, bool)
-        return ~np.isclose(given, right, TOLERANCE, slack, equal_nan=True)
-    return ~np.isclose(given, right, TOLERANCE if given.size == 1 else CLOSELY, slack, equal_nan=True)
+    """An array that was computed must agree closely. Numbers that were worked out by hand get some room."""
+    is_by_hand = given.size == 1 or all(float(f"{x:.5g}") == x for x in given[np.isfinite(given)].tolist())
+    return ~np.isclose(given, right, TOLERANCE if is_by_hand else CLOSELY, slack, equal_nan=True)
+
+
+def _is_rounded(given: Any, right: Any) -> bool:
+    """Is each entry rounded to two digits, or all to two or more decimals that leave the largest two?"""
+    units = 10.0 ** (np.floor(np.log10(np.abs(right) + 1e-300)) - 1)
+    finest = min(0.01, units.max(initial=0))
+    for unit in [units, *(finest / 10**n for n in range(5))]:
+        is_near = np.abs(given - right) <= unit * 0.5000001  # a half may go either way
+        if (is_near & np.isclose(given / unit, np.round(given / unit), 0, 1e-6)).all():
+            return True
+    return False
+
+
+def _has_the_shape(given: Any, right: Any) -> bool:
+    return given.shape == np.shape(right) or given.size == 1 == np.size(right)
 
 
 def _agrees(given: Any, right: Any, slack: float) -> bool:
-    same_shape = given.shape == np.shape(right) or given.size == 1 == np.size(right)
-    return same_shape and not _differs(given, np.asarray(right, float), slack).any()
+    right = np.asarray(right, float)
+    return _has_the_shape(given, right) and (
+        not _differs(given, right, slack).any() or _is_rounded(given, right)
+    )
 
 
 def _is_right(steps: Steps, node: Node, given: Any) -> bool:
-    return _agrees(given, steps.grads[node], noise(steps, node))
+    """10 may be 10.4 rounded, but not if it is exactly what a slip would give."""
+    right, slack = steps.grads[node], noise(steps, node)
+    if not _agrees(given, right, slack):
+        return False
+    if not _differs(given, right, slack).any():
+        return True
+    answers = (slip.answer for slip in slips(steps.backward, node))
+    return not any(_has_the_shape(given, x) and np.allclose(given, x, 1e-9, 0) for x in answers)
 
 
 def _hint(steps: Steps, node: Node, given: Any) -> str:
@@ -126,6 +145,9 @@ def _hint(steps: Steps, node: Node, given: Any) -> str:
     hint, differs = first_hint(steps.backward, node), _differs(given, right, slack)
     if node.size == 1:
         return hint
+    factor = given.flat[np.argmax(np.abs(right))] / right.flat[np.argmax(np.abs(right))]
+    if factor and np.allclose(given, factor * right, TOLERANCE, slack):
+        return f"Every entry is {show(factor)} times the right one, so a factor is wrong. {hint}"
     first = subscript(tuple(map(int, np.argwhere(differs)[0])))
     return f"It differs at {differs.sum():,} of {differs.size:,} entries, first at {first}. {hint}"
 

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine import ops
 from ...engine.backward import unbroadcast
 from ...engine.node import Node
+from ...nn import fused
 from ..numbers import listed
 from ..writing import Writer
 from .backward import Backward, Contribution
 
+MEANS = {ops.mean, fused.class_loss, fused.log_loss, fused.logistic_loss}
 MOST_CONTRIBUTIONS = 8  # of one node, that are tried one by one
 
 
@@ -69,16 +72,15 @@ def _in_one_contribution(backward: Backward, c: Contribution, others: Any) -> It
 
 
 def _counts(backward: Backward, node: Node) -> list[int]:
-    """What a mean on the way to the result may have been taken over: sizes of arrays, and whole divisors."""
-    counts: dict[int, None] = {}
+    """What a mean on the way to the result may have been taken over, even if it was written by hand."""
+    sizes: list[Any] = []
     for later in backward.sent:
-        if later.index > node.index:
-            for x in later.args[1:]:
-                sizes = [np.size(x), *np.shape(x)]
-                if type(x) in (int, float) and x and later.op and later.op.name in ("div", "mul"):
-                    sizes.append(x if later.op.name == "div" else 1 / x)
-                counts |= dict.fromkeys(round(n) for n in sizes if 1 < n < 1e9 and abs(n - round(n)) < 1e-9)
-    return list(counts)
+        if later.index > node.index and later.op in MEANS:
+            sizes += [later.args[1].size, *later.args[1].shape]
+        elif later.index > node.index and later.op in (ops.div, ops.mul):
+            numbers = [x for x in later.inputs if type(x) in (int, float) and x]
+            sizes += numbers if later.op is ops.div else [1 / x for x in numbers]
+    return list(dict.fromkeys(round(n) for n in sizes if 1 < n < 1e9 and abs(n - round(n)) < 1e-9))
 
 
 def first_hint(backward: Backward, node: Node) -> str:

@@ -22,7 +22,8 @@ function pointAt(svg) {
 function follow(elements) {
   for (const element of elements.toReversed()) {
     const box = element.getBoundingClientRect(), edge = frame.getBoundingClientRect();
-    const outside = (low, high) => Math.min(0, box[low] - edge[low] - 6) + Math.max(0, box[high] - edge[high] + 6);
+    const buttons = { left: 0, top: Math.max($("trail").offsetHeight, $("zoom").offsetHeight) + 6 };
+    const outside = (low, high) => Math.min(0, box[low] - edge[low] - buttons[low] - 6) + Math.max(0, box[high] - edge[high] + 6);
     look({ x: camera.x + outside("left", "right") / camera.scale, y: camera.y + outside("top", "bottom") / camera.scale });
   }
 }

@@ -95,6 +95,7 @@ function sumOfProducts(name, grid, factors, axes) {
     figures.forEach((one, k) => one.light(new Set(terms.map((term) => term[k]))));
     result.light(new Set([i]));
     Object.assign(line, { className: "sum", textContent: sumWrittenOut(name + subscript(entryAt(i, shape)), factors, terms) });
+    if (line.isConnected) line.scrollIntoView({ block: "nearest" });
   };
   const result = figure(name, grid, pick), next = button("Next entry", () => pick((chosen + 1) % sizeOf(shape)));
   if (!shape.length) pick(0);

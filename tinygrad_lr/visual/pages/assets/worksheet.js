@@ -10,7 +10,16 @@ const storage = {
 
 function agrees(given, expected, noise) {
   const right = asNumber(expected);
-  return Object.is(given, right) || given === +right.toPrecision(2) || (Number.isFinite(right) && Math.abs(given - right) <= data.tolerance * Math.abs(right) + noise);
+  return Object.is(given, right) || (Number.isFinite(right) && Math.abs(given - right) <= data.tolerance * Math.abs(right) + noise);
+}
+
+// Two digits will do, and a half may go either way.
+const isRounded = (given, right) => [1 - 1e-9, 1 + 1e-9].some((nudge) => given === +(right * nudge).toPrecision(2));
+
+// But 10 is not 10.4 rounded, if it is exactly what a slip would give.
+function isRightAt(question, i, given) {
+  const isSlip = question.slips.some(([answer]) => Math.abs(asNumber(answer[i]) / given - 1) < 1e-9);
+  return agrees(given, question.answer[i], question.noise) || (isRounded(given, asNumber(question.answer[i])) && !isSlip);
 }
 
 // While the student is still typing, only a right answer is remarked on.
@@ -20,7 +29,7 @@ function mark(question, isTyping) {
   inputs.forEach((input, i) => {
     let isRight = false;
     try {
-      isRight = input.value.trim() !== "" && agrees((given[i] = calculate(input.value)), question.answer[i], noise);
+      isRight = input.value.trim() !== "" && isRightAt(question, i, (given[i] = calculate(input.value)));
     } catch (error) {
       problem ??= error.message;
     }
@@ -29,7 +38,7 @@ function mark(question, isTyping) {
   });
   question.isRight = inputs.every((input) => input.className === "right");
   const isWrong = inputs.some((input) => input.ariaInvalid === "true");
-  const slip = question.slips.find(([answer]) => answer.every((x, i) => i in given && agrees(given[i], x, noise)));
+  const slip = question.slips.find(([answer]) => answer.every((x, i) => i in given && (agrees(given[i], x, noise) || isRounded(given[i], asNumber(x)))));
   const isClose = given.length && given.every((x, i) => Math.abs(x / asNumber(question.answer[i]) - 1) < 5 * data.tolerance);
   const advice = slip?.[1] ?? (isClose ? "It is close: keep more digits." : "");
   verdict.textContent = question.isRight ? "✓ Right." : isWrong ? (problem ?? `✗ Not yet. ${advice}`) : "";
