@@ -59,7 +59,11 @@ with_rule(np.linalg.pinv, _pinv_rule)
 
 
 def _cofactors(a: Array) -> Any:
-    # det(a) · inv(a).T, from the singular values, so that it holds for a singular matrix too.
+    # det(a) · inv(a).T. For a singular matrix, that has to come from the singular values.
+    with np.errstate(all="ignore"):
+        det = np.linalg.det(a)[..., None, None]
+        if (np.abs(det) > 1e-30).all() and np.isfinite(quick := det * np.linalg.inv(a).mT).all():
+            return quick
     is_finite = np.isfinite(a).all((-2, -1), keepdims=True)
     u, s, vh = np.linalg.svd(np.where(is_finite, a, 0))
     others = np.where(np.eye(s.shape[-1], dtype=bool), 1, s[..., None, :]).prod(axis=-1)

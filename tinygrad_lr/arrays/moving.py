@@ -1,15 +1,16 @@
-"""NumPy's functions that only move entries. One rule, in `moves`, serves nearly all of them."""
+"""NumPy's functions that only move entries. One rule, in `moves`, serves the less usual ones."""
 
+import math
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..engine.functions import array_or_node
-from ..engine.op import Array
+from ..engine.op import Array, Op
 from .defining import Function, define, moves, register, replace, with_rule
 
-MOST_PARTS = 16  # the rule for each part of a join passes over the whole result, so long joins go in stages
+MOST_PARTS = 16  # the rule for each part of a join is handed all the others, so long joins go in stages
 
 
 def _refuses_layout(arguments: dict[str, Any]) -> str | None:
@@ -22,41 +23,43 @@ def _refuses_computed_padding(arguments: dict[str, Any]) -> str | None:
     return None if mode in ("constant", "edge", "reflect", "symmetric", "wrap") else f"mode={mode!r}"
 
 
+def _unravel(g: Array, out: Array, a: Array, order: str = "C") -> Any:
+    return g.reshape(a.shape) if order == "C" else g.reshape(a.shape[::-1]).T
+
+
 # These only give the same entries another shape, so the gradient just takes the old one.
 with_rule(np.squeeze, lambda g, out, a, axis=None: g.reshape(a.shape), view=True)
 with_rule(np.expand_dims, lambda g, out, a, axis: g.reshape(a.shape), view=True)
+with_rule(np.ravel, _unravel, refuses=_refuses_layout, view=True)
 with_rule(np.copy, lambda g, out, a, order=None: g)
 
-for _function, _takes in {
-    np.moveaxis: "a source destination",
-    np.rollaxis: "a axis start",
-    np.matrix_transpose: "x",
-    np.flip: "m axis",
-    np.flipud: "m",
-    np.fliplr: "m",
-    np.rot90: "m k axes",
-    np.diagonal: "a offset axis1 axis2",
-}.items():
-    moves(_function, _takes, view=True)  # type: ignore[arg-type]
+# These are undone by themselves, which is many times quicker than the general rule.
+with_rule(np.flip, lambda g, out, m, axis=None: np.flip(g, axis), view=True)
+with_rule(np.flipud, lambda g, out, m: np.flipud(g), view=True)
+with_rule(np.fliplr, lambda g, out, m: np.fliplr(g), view=True)
+with_rule(np.matrix_transpose, lambda g, out, x: g.mT, view=True)
+with_rule(np.rot90, lambda g, out, m, k=1, axes=(0, 1): np.rot90(g, -k, axes), view=True)
+with_rule(np.moveaxis, lambda g, out, a, source, destination: np.moveaxis(g, destination, source), view=True)
+with_rule(np.roll, lambda g, out, a, shift, axis=None: np.roll(g, np.negative(shift).tolist(), axis))
+with_rule(np.tril, lambda g, out, m, k=0: np.tril(g, k))
+with_rule(np.triu, lambda g, out, m, k=0: np.triu(g, k))
 
+moves(np.rollaxis, "a axis start", view=True)
+moves(np.diagonal, "a offset axis1 axis2", view=True)
 for _function, _takes in {
     np.append: "arr values axis",
     np.insert: "arr obj values axis",
     np.delete: "arr obj axis",
     np.repeat: "a repeats axis",
     np.tile: "A reps",
-    np.roll: "a shift axis",
     np.take: "a indices axis mode",
     np.take_along_axis: "arr indices axis",
     np.diag: "v k",
     np.diagflat: "v k",
-    np.tril: "m k",
-    np.triu: "m k",
     np.block: "arrays",
 }.items():
     moves(_function, _takes)  # type: ignore[arg-type]
 
-moves(np.ravel, "a order", refuses=_refuses_layout, view=True)
 moves(np.pad, "array pad_width mode constant_values", refuses=_refuses_computed_padding)
 
 
@@ -75,10 +78,21 @@ def _grids(grid: Function, *xi: Any, **keywords: Any) -> tuple[Any, ...]:
     return tuple(grid(*xi, _part=part, **keywords) for part in range(len(xi)))
 
 
-for _join in (np.vstack, np.hstack, np.dstack, np.column_stack):
-    replace(_join, partial(_in_stages, moves(_join, "tup")))
+def _own_part(axis: int, op: Op, position: int, g: Array, out: Array, *parts: Array, call: Any) -> Any:
+    """Each part of a join is a slice of the result along `axis`, perhaps with axes of length 1 added."""
+    axis = min(axis, g.ndim - 1)
+    across = math.prod(g.shape[:axis] + g.shape[axis + 1 :]) or 1
+    start = sum(part.size for part in parts[:position]) // across
+    own = g[(slice(None),) * axis + (slice(start, start + parts[position].size // across),)]
+    return own.reshape(parts[position].shape)
+
+
+for _join, _axis in [(np.vstack, 0), (np.hstack, 1), (np.column_stack, 1), (np.dstack, 2)]:
+    replace(_join, partial(_in_stages, define(_join, partial(_own_part, _axis), ["tup"])))  # type: ignore[arg-type]
 for _promote in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
-    replace(_promote, partial(_each, moves(_promote, "arys", view=True)))
+    replace(
+        _promote, partial(_each, with_rule(_promote, lambda g, out, arys: g.reshape(arys.shape), view=True))
+    )
 replace(np.meshgrid, partial(_grids, moves(np.meshgrid, "xi copy sparse indexing")))
 
 

@@ -49,7 +49,11 @@ def _definition(function: Callable[..., Any], name: str) -> str:
 class NumPyNotation(Notation):
     def __init__(self, used: Iterable[Op]) -> None:
         builtins = [
+            "abs",
             "any",
+            "float",
+            "int",
+            "type",
             "bool",
             "divmod",
             "enumerate",
@@ -119,6 +123,15 @@ class NumPyNotation(Notation):
 
     def quickly(self, term: Term, args: Sequence[Text]) -> Text | None:
         """A spelling that is harder to read and takes NumPy less time, for the commonest steps of a net."""
+        if (
+            term.op is ops.pow
+            and term.shape
+            and term.args[1].literal
+            and term.args[1].uniform not in (2, 0.5, -1)
+        ):
+            return Text(f"{self.function(term.op)}({args[0].text}, {args[1].text})")
+        if term.op is ops.matmul and max(len(x.shape) for x in term.args) > 2:
+            return Text(f"{self.extra(term.op.forward, 'product')}({args[0].text}, {args[1].text})")
         if not all(len(x.shape) in (1, 2) and x.value.dtype.kind == "f" for x in term.args):
             return None
         if term.op is ops.matmul:

@@ -15,6 +15,7 @@ from . import ops
 from .backward import R, backpropagate, unbroadcast
 from .op import Array, Op, Operand, Rule
 from .record import Record
+from .slices import FEW_SLICES, has_many_slices, with_collectors
 
 HARMLESS = 0.5  # stands in for a discarded entry, as every op is smooth there
 DISCARDING = {op for op in ops.TABLE if op.discards}
@@ -23,14 +24,21 @@ DISCARDING = {op for op in ops.TABLE if op.discards}
 def gradients(nodes: Sequence[R], seed: Array) -> dict[R, Array]:
     """`backpropagate`. If that runs into a nan or an inf, and the graph discards, a careful pass follows."""
     if not can_discard(nodes):
-        return backpropagate(nodes, seed)
+        return _first_try(nodes, seed)
     with np.errstate(all="ignore"):
-        grads = backpropagate(nodes, seed)
+        grads = _first_try(nodes, seed)
     if all_finite(grads.values()):
         return grads
     copies = copy_records(nodes)
     ignore_discarded(copies)
     return for_originals(nodes, copies, backpropagate(copies, seed))
+
+
+def _first_try(nodes: Sequence[R], seed: Array) -> dict[R, Array]:
+    if len(nodes) <= FEW_SLICES or not has_many_slices(nodes):
+        return backpropagate(nodes, seed)
+    copies = copy_records(nodes)
+    return for_originals(nodes, copies, backpropagate(with_collectors(copies), seed))
 
 
 def all_finite(arrays: Iterable[Array]) -> bool:

@@ -4,6 +4,7 @@ Each function puts its axes or shape into one standard form and calls the table.
 function is `tl.sum(x)`, the method `x.sum()` and, through `FROM_NUMPY`, `np.sum(x)`.
 """
 
+import math
 import operator
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -22,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # A rule is handed all of its op's inputs, so one op joining n parts would cost n² going back.
 MOST_PARTS = 100
+SHORT_AXIS = 8
 
 
 def array_or_node(x: Any) -> Array:
@@ -65,6 +67,19 @@ def _reduce(op: Op, x: ArrayLike, axis: Axis, **settings: bool) -> Any:
     axes = _axes(x, axis)
     if x.size > LONG_SUM and op not in (ops.max, ops.min) and is_long_sum(x, axes):
         return op(x.astype(FLOAT64), axis=axes, **settings).astype(FLOAT32)
+    if (
+        x.size > LONG_SUM
+        and "keepdims" in settings
+        and axes
+        and x.ndim - 1 in axes
+        and x.shape[-1] < SHORT_AXIS
+    ):
+        # NumPy is slow along a short last axis, as in pooling. So move the axes to the front.
+        kept = [i for i in range(x.ndim) if i not in axes]
+        shape = [1 if i in axes else n for i, n in enumerate(x.shape) if i in kept or settings["keepdims"]]
+        if math.prod(shape) >= SHORT_AXIS:
+            columns = ops.transpose(x, axes=(*axes, *kept)).reshape(-1, math.prod(shape))
+            return op(columns, axis=(0,), keepdims=False).reshape(shape)
     return op(x, axis=axes, **settings)
 
 

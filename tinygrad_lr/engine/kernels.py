@@ -28,6 +28,25 @@ def relu(x: Array) -> Array:
     return np.maximum(x, 0.0)
 
 
+def power(a: Any, b: Any) -> Array:
+    # For an array with negative entries, NumPy's general power is some fifty times slower than these.
+    if (
+        type(a) is np.ndarray
+        and type(b) in (int, float)
+        and a.dtype.kind == "f"
+        and not -2 < b <= 2
+        and b % 1 == 0
+    ):
+        if abs(b) <= 4:
+            base = a if b > 0 else 1 / a
+            result = base * base
+            if abs(b) > 2:
+                result *= base if abs(b) == 3 else result
+            return result
+        return np.copysign(np.abs(a) ** b, a) if b % 2 else np.abs(a) ** b
+    return a**b
+
+
 def softmax(x: Array, axis: tuple[int, ...] | None) -> Array:
     e = np.exp(x - 1.0 * x.max(axis, keepdims=True))  # as floats, since unsigned integers would wrap
     return e / e.sum(axis, keepdims=True)
@@ -51,6 +70,11 @@ def scatter_add(values: Array, shape: tuple[int, ...], key: tuple[Any, ...]) -> 
         total[key] = values
     elif values.dtype == np.float32 and any(np.size(part) > 4096 for part in key):
         return scatter_add(values.astype(np.float64), shape, key).astype(np.float32)  # long sums lose digits
+    elif len(key) == 1 and key[0].dtype.kind == "i" and total.size:
+        # Rows of a table, as in an embedding. NumPy adds single entries several times faster than rows.
+        width = total.size // shape[0]
+        places = key[0] if width == 1 else key[0][..., None].astype(np.intp) * width + np.arange(width)
+        np.add.at(total.ravel(), places.ravel(), values.ravel())
     else:
         np.add.at(total, key, values)  # an index array may name one place twice
     return total

@@ -47,7 +47,7 @@ def nonzero(x: Array) -> Array:
 def _pow_base(g: Array, out: Array, a: Array, b: Array) -> Array:
     # b * a**(b - 1), except that a**0 is flat even at a = 0, where that formula is 0 * inf.
     if isinstance(b, (int, float)):
-        return g * b * a ** (b - 1) if b else g * 0
+        return g * b * pow(a, b - 1) if b else g * 0
     return g * b * a ** where((a == 0) & (b == 0), 0.0, b - 1.0)
 
 
@@ -57,7 +57,17 @@ def _pow_exponent(g: Array, out: Array, a: Array, b: Array) -> Array:
 
 def _product(a: Array, b: Array) -> Array:
     """`a @ b`. Up to two axes `dot` is the same, and on small arrays it takes half the time."""
-    return np.dot(a, b) if getattr(a, "ndim", 0) in (1, 2) and getattr(b, "ndim", 0) in (1, 2) else a @ b
+    axes = getattr(a, "ndim", 0), getattr(b, "ndim", 0)
+    if axes[0] in (1, 2) and axes[1] in (1, 2):
+        return np.dot(a, b)
+    if axes[0] > 2 and axes[1] == 2:  # a batch times one matrix is one large product
+        return np.dot(_rows(a), b).reshape((*a.shape[:-1], b.shape[1]))
+    return _product(b.mT, a.T).mT if axes[0] == 2 and axes[1] > 2 and b.shape[-1] < 8 else a @ b
+
+
+def _rows(x: Array) -> Array:
+    """The rows of a batch of matrices, as one matrix."""
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
@@ -65,6 +75,8 @@ def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
         return g[..., None] * b if a.ndim > 1 else g * b
     if a.ndim == 1 and b.ndim > 2:
         g = g[..., None, :]  # in a batch, the vector a stands for a matrix of one row
+    if b.ndim > 2 and a.size == math.prod(a.shape[-2:]) and a.ndim > 1:
+        return np.dot(_rows(g.mT).T, _rows(b.mT)).reshape(a.shape)  # this also sums over the batch
     return _product(g, b.mT)
 
 
@@ -73,10 +85,12 @@ def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
         return np.dot(g, a) if a.ndim == 2 else g[..., None, :] @ a
+    if a.ndim > 2 and b.size == math.prod(b.shape[-2:]):
+        return np.dot(_rows(a).T, _rows(g)).reshape(b.shape)  # this also sums over the batch
     return _product(a.mT, g)
 
 
-pow = elementwise("pow", operator.pow, [_pow_base, _pow_exponent], numpy=np.power)
+pow: Op = elementwise("pow", kernels.power, [_pow_base, _pow_exponent], numpy=np.power)
 matmul = builtin("matmul", _product, [_matmul_left, _matmul_right], numpy=np.matmul)
 
 # Smooth functions

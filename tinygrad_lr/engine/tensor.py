@@ -170,7 +170,7 @@ class Tensor(Node):
         return self.shape[0]
 
     def __iter__(self) -> Iterator["Tensor"]:
-        return (self[i] for i in range(len(self)))
+        return (ops.index(self, key=(i,)) for i in range(len(self)))
 
     def __setitem__(self, key: Any, value: Any) -> NoReturn:
         raise TypeError(

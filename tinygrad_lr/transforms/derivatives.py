@@ -1,16 +1,18 @@
 """Derivatives of functions: `grad(f)` is a function, so `grad(grad(f))` is one too. No `.grad` changes."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
 import numpy as np
 
 from ..engine import functions
+from ..engine.backward import youngest_first
 from ..engine.node import Node
 from ..engine.observer import mode
 from ..engine.tensor import Tensor, as_node
-from ..engine.tree import branches, refill, tree_map, walk
+from ..engine.tree import branches, items, refill, tree_map, walk
 from .linearizing import Argnums, Function, Linearized, has_gradient, pull_back
 
 
@@ -59,7 +61,9 @@ def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
-    """Every derivative of f, shaped `out.shape + x.shape`, from one backward pass per output entry.
+    """Every derivative of f, shaped `out.shape + x.shape`.
+
+    It takes one backward pass for each entry of the output, or of the input if that is much smaller.
 
     >>> jacobian(lambda x: x * x[0])(np.array([2.0, 3.0]))
     array([[4., 0.],
@@ -71,6 +75,8 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
         run = Linearized(f, argnums, args, kwargs)
 
         def block(out: Node) -> Any:
+            if _is_tall(out, run.flat):
+                return refill(run.variables, map(run.result, _by_columns(run, out)))
             rows = [run.pull_back(out, _one_hot(out, entry)) for entry in np.ndindex(out.shape)]
             blocks = []
             for i, x in enumerate(run.flat):
@@ -81,6 +87,21 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
         return tree_map(block, run.out)
 
     return derivatives
+
+
+def _is_tall(out: Node, variables: list[Node]) -> bool:
+    """Columns need the rules to run on nodes, which those of a user's op may not do."""
+    has_few_inputs = all(x.size for x in variables) and out.size > 8 * sum(x.size for x in variables) + 32
+    return has_few_inputs and all(node.op.builtin for node in youngest_first(out) if node.op)
+
+
+def _by_columns(run: Linearized, out: Node) -> list[Node]:
+    change, blocks = _push_forward(run, out), []
+    for i, x in enumerate(run.flat):
+        columns = [change({i: _one_hot(x, entry)}) for entry in np.ndindex(x.shape)]
+        block = functions.stack(columns, -1).reshape(out.shape + x.shape)
+        blocks.append(block if block.dtype == x.dtype else block.astype(x.dtype))
+    return blocks
 
 
 def _one_hot(like: Node, entry: tuple[int, ...]) -> Any:
@@ -119,10 +140,32 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
     if mode.grad_enabled and has_gradient(along):
         run.in_graph = run.gives_nodes = True
 
-    def moved(out: Node) -> Any:
-        u = Tensor(np.ones(out.shape, out.dtype))
-        with mode.using(grad_enabled=True):
-            total = as_node(sum((g * v).sum() for g, v in zip(run.pull_back(out, u), along, strict=True)))
-        return run.result(mode.observer.call(pull_back, run.in_graph, total, None, [u])[0])
+    # Several outputs are joined into one, so that a single pass serves them all.
+    outs = items(run.out)
+    with mode.using(grad_enabled=True):
+        joined = outs[0] if len(outs) == 1 else as_node(functions.concatenate(outs or [[]], None))
+    change = _push_forward(run, joined)(dict(enumerate(along)))
+    if len(outs) == 1:
+        changes = [change]
+    else:
+        ends = itertools.accumulate(out.size for out in outs)
+        changes = [_like(out, change[end - out.size : end]) for out, end in zip(outs, ends, strict=True)]
+    return tree_map(run.result, run.out), refill(run.out, map(run.result, changes))
 
-    return tree_map(run.result, run.out), tree_map(moved, run.out)
+
+def _like(out: Node, entries: Any) -> Any:
+    entries = entries.reshape(out.shape)
+    return entries.astype(out.dtype) if out.dtype.kind == "f" and entries.dtype != out.dtype else entries
+
+
+def _push_forward(run: Linearized, out: Node) -> Callable[[dict[int, Any]], Any]:
+    """The function from tangents, keyed by their variables' positions, to the change in `out`."""
+    u = Tensor(np.ones(out.shape, out.dtype))
+    slopes = run.pull_back(out, u)
+
+    def change(tangents: dict[int, Any]) -> Node:
+        with mode.using(grad_enabled=True):
+            total = as_node(sum((slopes[i] * v).sum() for i, v in tangents.items()))
+        return mode.observer.call(pull_back, run.in_graph, total, None, [u])[0]
+
+    return change

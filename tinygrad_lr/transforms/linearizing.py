@@ -17,6 +17,7 @@ from ..engine.node import Node
 from ..engine.observer import mode
 from ..engine.op import Array
 from ..engine.record import clock
+from ..engine.slices import has_many_slices, with_collectors
 from ..engine.tensor import Tensor, as_node
 from ..engine.tree import items, tree_map
 from ..engine.value import Value
@@ -177,9 +178,12 @@ def gradient_nodes(nodes: list[Node], seed: Node, careful: bool = True) -> dict[
     for node, copy in zip(nodes, copies, strict=True):
         if copy.rules:
             copy.args = tuple(map(_as_it_was, (node, *node.inputs), node.args))
+    ordered = copies
     if careful and can_discard(nodes):
         ignore_discarded(copies)
-    grads = backpropagate(copies, seed)  # type: ignore[arg-type]
+    elif has_many_slices(nodes):
+        ordered = with_collectors(copies)
+    grads = backpropagate(ordered, seed)  # type: ignore[arg-type]
     return {node: as_node(g) for node, g in for_originals(nodes, copies, grads).items()}
 
 

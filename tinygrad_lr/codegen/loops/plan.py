@@ -88,7 +88,7 @@ class Plan:
                     yield found
 
     def _stages(self) -> list[tuple[list[Term], list[list[Nest]]]]:
-        """Each term goes as early as it can, so that there are few turns, but not before a check or a draw."""
+        """Each term goes as early as it can, to make few turns, but not before a check or a draw."""
         stages: list[tuple[list[Term], list[Nest]]] = []
         for_loops, for_python, floor = (
             dict[Term, int](),

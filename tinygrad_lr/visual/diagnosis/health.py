@@ -75,7 +75,7 @@ def flatness(graph: Graph, grads: Mapping[Node, Array]) -> Iterator[Finding]:
         label = f"the gradient of {listed([graph.names[x] for x in matrices])} is exactly 0"
         message = (
             f"{label}, though {graph.names[graph.root]} is {show(graph.values[graph.root])}. "
-            "Look for weights that all start at 0, a ReLU at the output, or a softmax over an axis of length 1."
+            "Look for weights that all start at 0, a ReLU at the output, or a softmax over one entry."
         )
         yield Finding("no-gradient", matrices[0], message, label)
 
