@@ -4,6 +4,7 @@ A peer counts only if it reaches our coefficients to 1e-6, and it runs at the lo
 does. Our time includes standard errors, which the peers are not asked for.
 """
 
+import json
 import statistics
 import subprocess
 import sys
@@ -97,17 +98,41 @@ def extra_memory(X, y):
     return peak / X.nbytes
 
 
-def command_seconds(n, p):
-    """The `fit` command on a CSV file, from start to exit."""
+PANDAS = """
+import json, sys, pandas, statsmodels.api as sm
+table = pandas.read_csv(sys.argv[1]).dropna()
+fit = sm.Logit(table.pop("y"), sm.add_constant(table)).fit(disp=False)
+fit.summary()
+print(json.dumps({"terms": [{"coef": coef} for coef in fit.params]}))
+"""
+# A child's peak memory starts from its parent's, so a small process stands between us and the command.
+MEASURED = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
+
+
+def start_to_exit(*arguments):
+    """The coefficients that a Python command prints, its seconds, and its peak memory in MB."""
+    command = [sys.executable, "-c", MEASURED, sys.executable, *arguments]
+    done = subprocess.run(command, capture_output=True, check=True, text=True)
+    elapsed, peak = map(float, done.stderr.split()[-2:])
+    return [term["coef"] for term in json.loads(done.stdout)["terms"]], elapsed, peak / 1024
+
+
+def race_commands(n, p):
+    """The `fit` command on a CSV file, against a script that uses pandas and statsmodels."""
     with tempfile.TemporaryDirectory() as folder:
-        header = ",".join([*(f"x{j}" for j in range(p)), "y"])
-        np.savetxt(
-            f"{folder}/a.csv", np.column_stack(problem(n, p, False)), "%.5g", ",", header=header, comments=""
-        )
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "tinygrad_lr", "fit", f"{folder}/a.csv", "--target", "y"]
-        subprocess.run(command, capture_output=True, check=True)
-        return time.perf_counter() - start
+        path, header = f"{folder}/a.csv", ",".join([*(f"x{j}" for j in range(p)), "y"])
+        np.savetxt(path, np.column_stack(problem(n, p, False)), "%.5g", ",", header=header, comments="")
+        commands = [("-m", "tinygrad_lr", "fit", path, "--target", "y", "--json"), ("-c", PANDAS, path)]
+        own, peer = zip(*([start_to_exit(*command) for command in commands] for _ in range(5)), strict=True)
+    np.testing.assert_allclose(own[0][0], peer[0][0], atol=1e-6)
+    (time_a, memory_a), (time_b, memory_b) = (np.median([run[1:] for run in runs], 0) for runs in (own, peer))
+    cells = f"{time_a:.2f} s, {memory_a:.0f} MB | {time_b:.2f} s, {memory_b:.0f} MB | {time_b / time_a:.2f}x"
+    print(f"| {n:,} × {p} | {cells} |", flush=True)
 
 
 def main():
@@ -127,7 +152,10 @@ def main():
                 print(f"| {n:,} × {p} | {scaling} | {cells} |", flush=True)
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x.")
     print(f"Extra memory at {n:,} × {p}: {extra_memory(X, y):.2f} copies of X.")
-    print(f"`tinygrad-lr fit` on a file of 1,000,000 × 10: {command_seconds(1_000_000, 10):.0f} s.")
+    print("\n| a CSV file, from start to exit | `tinygrad-lr fit` | pandas with statsmodels | ratio |")
+    print("|---|---|---|---:|")
+    for n in (1_000, 100_000, 1_000_000):
+        race_commands(n, 10)
 
 
 if __name__ == "__main__":

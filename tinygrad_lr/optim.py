@@ -36,8 +36,10 @@ class Optimizer:
         self.state: list[dict[str, Any]] = [{} for _ in self.params]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """A schedule may set `lr` to a NumPy number, which would turn float32 weights into float64."""
-        super().__setattr__(name, float(value) if name == "lr" else value)
+        """A schedule may set a NumPy number, which would change the type of the weights."""
+        if name == "lr" or (name in ("weight_decay", "momentum", "eps") and np.isscalar(value)):
+            value = float(value)
+        super().__setattr__(name, tuple(map(float, value)) if name == "betas" else value)
 
     def zero_grad(self) -> None:
         """Clear the gradients, which `backward()` would otherwise add to."""

@@ -10,7 +10,7 @@ import statsmodels.api as sm
 from tinygrad_lr import cli
 
 # 1 of 4 pass after no hours and 3 of 4 after one, so an hour multiplies the odds by 9.
-HOURS = "Hours,Pass\n" + "0,0\n" * 3 + "0,1\n1,0\n" + "1,1\n" * 3
+HOURS = "Hours,Pass\n" + ("0,0\n" * 3 + "0,1\n1,0\n" + "1,1\n" * 3) * 5
 
 
 @pytest.fixture
@@ -35,15 +35,57 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_the_report_explains_each_effect_in_odds(run):
     report = run("fit hours.csv --target pass")
-    assert "one more unit of Hours multiplies the odds of Pass = 1 by 9.00" in report
+    assert "one more unit of Hours multiplies the odds of Pass = 1 by 9 (from 2.15 to 37.7)" in report
     assert "Positive class: 1" in report and "In-sample" in report and "against 50.0%" in report
     assert "odds of Pass = 0 by 0.11" in run("fit hours.csv --target Pass --positive 0")
     assert "Hours=1, against 0, multiplies" in run("fit hours.csv --target Pass --categorical Hours")
 
 
-def test_a_small_effect_does_not_read_as_none(run):
-    Path("seconds.csv").write_text(HOURS.replace("\n1,", "\n3600,"))
-    assert "by 1.00061" in run("fit seconds.csv --target Pass")
+@pytest.mark.parametrize(
+    ("hour", "words"),
+    [("3600", "1,000 more of Hours multiplies the odds of Pass = 1 by 1.84 "), ("0.00004", "0.00001 more")],
+)
+def test_an_effect_is_given_for_a_round_step(run, hour, words):
+    Path("scaled.csv").write_text(HOURS.replace("\n1,", f"\n{hour},"))
+    assert words in run("fit scaled.csv --target Pass")
+
+
+def test_a_small_odds_ratio_does_not_read_as_1_in_the_table(run):
+    Path("scaled.csv").write_text(HOURS.replace("\n1,", "\n3600000,"))
+    assert "1.00000061" in run("fit scaled.csv --target Pass")
+
+
+def test_a_level_with_one_row_gets_its_counts_and_no_claim(run):
+    Path("t.csv").write_text("group,y\n" + "a,0\n" * 38 + "a,1\n" * 2 + "b,0\n")
+    report = run("fit t.csv --target y")
+    assert "group=b: 1 row(s), 0 with y = 1" in report
+    assert "group=b, against a, has no clear effect" in report
+    assert "multiplies" not in report
+
+
+def test_the_report_gives_ranges_and_says_how_the_positive_class_was_chosen(run):
+    assert "Hours runs from 0 to 1" in run("fit hours.csv --target Pass")
+    assert "because no reads as a no. For the other, pass --positive no." in run(
+        "fit shop.csv --target bought"
+    )
+
+
+def test_the_report_says_when_many_rows_were_lost_and_its_remedy_works(run):
+    Path("t.csv").write_text("a,b,y\n" + "1,5,0\n2,3,1\n2,5,0\n1,4,1\n2,2,0\n1,,1\n,,0\n" * 3)
+    assert "29% of the rows, so the rest may not stand for them all.\nb cost most: 6 rows lack it" in run(
+        "fit t.csv --target y"
+    )
+    assert "on 18 rows" in run("fit t.csv --target y --drop b")
+
+
+def test_weights_count_as_repeated_rows(run):
+    Path("t.csv").write_text("Hours,Pass,n\n0,0,15\n0,1,5\n1,0,5\n1,1,15\n9,1,0\n")
+    weighted, repeated = (
+        json.loads(run(f"fit {x} --target Pass --json")) for x in ("t.csv --weights n", "hours.csv")
+    )
+    for name in ("log_likelihood", "null_deviance"):
+        assert weighted[name] == pytest.approx(repeated[name])
+    assert (weighted["columns"], weighted["in_sample"]) == (repeated["columns"], repeated["in_sample"])
 
 
 def test_the_json_matches_statsmodels(run):
@@ -55,7 +97,10 @@ def test_the_json_matches_statsmodels(run):
     assert [term["name"] for term in result["terms"]] == ["Intercept", "age", "town=Quito", "town=San José"]
     assert [term["coef"] for term in result["terms"]] == pytest.approx(expected.params, rel=1e-8)
     assert [term["se"] for term in result["terms"]] == pytest.approx(expected.bse, rel=1e-8)
-    assert result["log_likelihood"] == pytest.approx(expected.llf)
+    measures = [result[name] for name in ("log_likelihood", "null_deviance", "chi_squared", "p", "r_squared")]
+    assert measures == pytest.approx(
+        [expected.llf, -2 * expected.llnull, expected.llr, expected.llr_pvalue, expected.prsquared]
+    )
     assert result["left_out"]["columns"] == {"n": "is a row counter"}
 
 
@@ -103,6 +148,8 @@ def test_the_plot_suits_the_number_of_terms(run, features, label):
         ("--holdout 25", "between 0 and 1"),
         ("--holdout 0.01", "cannot split"),
         ("--features Pass", "is the target"),
+        ("--weights Pass", "is the target"),
+        ("--sheet first", "not a workbook"),
         ("--drop Minutes", "no column is named 'Minutes'"),
         ("--positive yes", "labels of 'Pass' are '0', '1'"),
     ],
@@ -115,6 +162,6 @@ def test_a_refusal_is_one_message_and_changes_no_file(run, options, words):
 
 
 def test_without_the_extra_the_message_gives_the_install_command():
-    code = "import sys; sys.modules['clevercsv'] = None; from tinygrad_lr.cli import main; sys.exit(main())"
+    code = "import sys; sys.modules['polars'] = None; from tinygrad_lr.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", code, "fit", "a.csv", "--target", "y"], capture_output=True)
     assert done.returncode == 2 and b'pip install ".[data]"' in done.stderr

@@ -74,7 +74,9 @@ def test_the_threshold_and_missing_values_of_the_fit_are_remembered(predict):
         ("age\n30\n", "", "no column is named 'town'"),
         ("age,town\n30,Lima\n30,Cusco\n", "", "line 3: column 'town' holds 'Cusco', which the model has not"),
         ("age,town\nold,Lima\n", "", "line 2: column 'age' holds 'old'"),
-        ("age;town\n41.500;Lima\n", "", "--decimal"),
+        ("age;town\n1.500;Lima\n", "", "--decimal"),
+        ("age,town\n41500,Lima\n", "", "but in the fit it ran from"),
+        ("age,town\n$41,Lima\n", "", "not a number"),
         ("age,town\n30,Lima\n", "--output new.csv", "would overwrite"),
         ("age,town\n30,Lima\n", "--output shop.json", "would overwrite"),
     ],
@@ -101,8 +103,8 @@ def test_the_output_file_holds_what_would_be_printed(predict):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 2', "format version 2"),
-        ("}\n}", "", "not a whole model file"),
+        ('"version": 2', '"version": 3', "format version 3"),
+        ("null\n}", "", "not a whole model file"),
         ('"intercept"', '"bias"', "not a whole model file"),
         ('"Lima": 0.0', '"Lima": NaN', "not a whole model file"),
         ('"positive": "sí"', '"positive": null', "not a whole model file"),
@@ -111,6 +113,56 @@ def test_the_output_file_holds_what_would_be_printed(predict):
 def test_a_damaged_or_newer_model_is_refused(predict, old, new, words):
     Path("bad.json").write_text(Path("shop.json").read_text("utf-8").replace(old, new), "utf-8")
     assert words in predict("bad", "age,town\n30,Lima\n", code=2)
+
+
+def test_a_model_of_version_1_still_opens(predict):
+    fields = {
+        "target": "y",
+        "negative": "0",
+        "positive": "1",
+        "threshold": 0.5,
+        "missing": [],
+        "intercept": -1.0,
+    }
+    columns = {"x": 0.5, "rank": {"1": 0.0, "2": -2.0}}
+    Path("old.json").write_text(
+        json.dumps({"format": "tinygrad_lr.logistic", "version": 1, **fields, "columns": columns})
+    )
+    assert predict("old", "x,rank\n6,2\n") == [(0.5, "0")]
+
+
+@pytest.mark.parametrize("text", ["Hours\n8.500", 'Hours\n"8,500"', "Hours;note\n8.500;1.5"])
+def test_a_doubtful_number_is_read_on_the_scale_of_the_fit(predict, text):
+    Path("t.csv").write_text(HOURS.replace("\n0,", "\n900,").replace("\n1,", "\n9000,"))
+    predict.run("fit t.csv --target Pass --save t.json")
+    assert predict("t", text) == predict("t", "Hours\n8500")
+
+
+def test_the_currency_must_be_that_of_the_fit(predict):
+    Path("t.csv").write_text(HOURS.replace("\n0,", "\n$0,").replace("\n1,", "\n$1,"))
+    predict.run("fit t.csv --target Pass --save t.json")
+    assert [label for _, label in predict("t", "Hours\n$1\n0")] == ["1", "0"]
+    assert "not a number like $12.5" in predict("t", "Hours\n€1", code=2)
+
+
+def test_the_training_file_can_be_predicted_whatever_its_levels(predict):
+    rows = ["EU,x,0", "EU,,1", "NA,x,1", "NA,,0", "APAC,x,0", "APAC,,1", "NA,,1"] * 2 + ["LATAM,x,"]
+    Path("t.csv").write_text("\n".join(["region,ticked,y", *rows]))
+    predict.run("fit t.csv --target y --save t.json")
+    assert [p == "" for p, _ in predict("t", Path("t.csv").read_text())] == [False] * 14 + [True]
+
+
+def test_columns_that_are_known_by_position_must_stay_in_place(predict):
+    Path("t.csv").write_text("0,1,a\n1,5,a\n0,6,a\n1,2,a\n")
+    predict.run("fit t.csv --target 1 --save t.json")
+    assert len(predict("t", ",3,a\n,4,a\n")) == 2
+    assert "keep each column in its place" in predict("t", "3,7\n4,7\n", code=2)
+
+
+def test_a_kept_column_is_copied_as_text(predict):
+    Path("new.csv").write_text("Id,Hours\n007,1\n=A1,\n")
+    rows = list(csv.reader(predict.run("predict hours.json new.csv --keep id").splitlines()))
+    assert [[row[1], row[3]] for row in rows] == [["Id", "class"], ["007", "1"], ["'=A1", ""]]
 
 
 @pytest.mark.parametrize("options", [[], ["--output", "/dev/stdout"]])

@@ -258,3 +258,37 @@ def test_without_numba_the_message_says_how_to_install_it():
 def test_an_unknown_backend_is_refused():
     with pytest.raises(ValueError, match='"numpy" or "numba"'):
         tl.compile(abs, backend="jax")
+
+
+@in_python
+@pytest.mark.parametrize(
+    ("kind", "name", "values"),
+    [
+        (optim.Adam, "betas", [(0, 0.99)] * 4 + [np.array([0.9, 0.99])] * 3),
+        (optim.SGD, "momentum", [1] * 4 + [np.float32(0.5)] * 3),
+        (optim.SGD, "weight_decay", [0] * 3 + [1] * 2 + [np.float64(0.5)] * 2),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_setting_may_be_changed_to_any_kind_of_number(kind, name, values, dtype):
+    def trained(wrap):
+        w = tl.Tensor([1.0, 2.0], dtype=dtype)
+        optimizer = kind([w], 0.1)
+        state, step = (
+            optimizer.state[0],
+            wrap(lambda: (optimizer.zero_grad(), (w * w).sum().backward(), optimizer.step())),
+        )
+        for value in values:
+            setattr(optimizer, name, value)
+            step()
+        return [w.data, *state.values()]
+
+    ours, theirs = trained(as_loops), trained(lambda f: f)
+    assert ours[0].dtype == theirs[0].dtype == dtype
+    for got, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
+@in_python
+def test_a_big_endian_array_and_a_huge_integer_will_do():
+    assert_as_uncompiled(lambda x, i: tl.where(i < 2**63, x, 0.0) * 2, np.ones(3, ">f8"), np.arange(3))

@@ -154,3 +154,10 @@ def test_an_optimizer_that_the_function_makes_starts_afresh():
     for _ in range(4):
         step()
     assert w.data == 0
+
+
+@pytest.mark.parametrize("compare", [np.greater, np.equal, np.less_equal])
+def test_a_float_argument_is_compared_with_float32_as_python_would(compare):
+    w = Tensor(np.float32([0.05, 0.1, 0.2]))
+    fast = pure(lambda k: compare(w, k))
+    assert [fast(0.1).tolist() for _ in range(3)] == [compare(w.data, 0.1).tolist()] * 3

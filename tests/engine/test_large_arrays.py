@@ -105,3 +105,13 @@ def test_jvp_keeps_each_outputs_shape_and_type():
         change, {"same": [[3, 4]] * 2, "narrow": 3, "fixed": np.zeros((2, 2)), "none": []}
     )
     assert change["narrow"].dtype == np.float32
+
+
+@pytest.mark.parametrize("shapes", [[(1, 2, 0), (3, 0, 2)], [(2, 1, 0, 2), (3, 2, 2)]])
+def test_a_batch_of_empty_matrices_has_gradients(shapes):
+    slopes = tl.grad(lambda a, b: (a @ b).sum(), (0, 1))(*map(np.ones, shapes))
+    assert [x.shape for x in slopes] == shapes
+
+
+def test_the_mean_of_large_integers_does_not_overflow():
+    assert tl.mean(np.full(10, 17 * 10**17)) == pytest.approx(1.7e18)

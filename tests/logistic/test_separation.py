@@ -1,9 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.optimize import linprog
+from scipy.optimize import linprog, minimize
+from scipy.special import expit
+from scipy.stats import chi2
 
 import tinygrad_lr as tl
 from tinygrad_lr import logistic
@@ -95,3 +99,46 @@ def test_an_outlier_is_not_separation(n, p, size):
 
 def test_a_penalty_always_has_a_maximum():
     assert logistic.fit([1, 2, 3, 4], [0, 0, 1, 1], l2=1e-6).method == "newton"
+
+
+def firth_fit(X, y, **options):
+    with pytest.warns(logistic.SeparationWarning):
+        return logistic.fit(X, y, **options)
+
+
+def test_under_firth_the_test_and_the_interval_are_the_penalised_likelihoods():
+    exposed = firth_fit([0, 1, 1], [0, 0, 1], sample_weight=[30, 24, 6]).terms[1]
+    assert exposed.p == pytest.approx(0.0093, abs=5e-5)
+    assert exposed.odds_interval()[0] == pytest.approx(1.77, abs=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_at_each_limit_the_penalised_likelihood_has_fallen_by_the_critical_value(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([np.ones(25), rng.normal(3, 2, 25), np.arange(25) < 4])
+    y = (X[:, 2] + (rng.random(25) < 0.4)) > 0
+    fit = firth_fit(X[:, 1:], y)
+
+    def loss(coef):
+        z = X @ coef
+        weights = expit(z) * expit(-z)
+        return np.logaddexp(0, z).sum() - z[y].sum() - np.linalg.slogdet(X.T * weights @ X)[1] / 2
+
+    best = np.array([term.coef for term in fit.terms])
+
+    def fall(j, value):
+        others = minimize(lambda rest: loss(np.insert(rest, j, value)), np.delete(best, j))
+        return 2 * (others.fun - loss(best))
+
+    for j, term in enumerate(fit.terms):
+        assert [fall(j, limit) for limit in term.interval(0.9)] == pytest.approx(
+            [chi2.ppf(0.9, 1)] * 2, abs=2e-3
+        )
+        assert term.p == pytest.approx(chi2.sf(fall(j, 0), 1), rel=1e-3)
+
+
+def test_a_pickled_fit_has_its_tests_and_none_of_its_rows():
+    fit = firth_fit([1.23456789, 2, 3, 4], [0, 0, 1, 1])
+    stored = pickle.dumps(fit)
+    assert pickle.loads(stored).summary() == fit.summary()
+    assert np.float64(1.23456789).tobytes() not in stored

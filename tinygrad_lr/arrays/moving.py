@@ -40,7 +40,7 @@ with_rule(np.fliplr, lambda g, out, m: np.fliplr(g), view=True)
 with_rule(np.matrix_transpose, lambda g, out, x: g.mT, view=True)
 with_rule(np.rot90, lambda g, out, m, k=1, axes=(0, 1): np.rot90(g, -k, axes), view=True)
 with_rule(np.moveaxis, lambda g, out, a, source, destination: np.moveaxis(g, destination, source), view=True)
-with_rule(np.roll, lambda g, out, a, shift, axis=None: np.roll(g, np.negative(shift).tolist(), axis))
+with_rule(np.roll, lambda g, out, a, shift, axis=None: np.roll(g, (-np.array(shift, int)).tolist(), axis))
 with_rule(np.tril, lambda g, out, m, k=0: np.tril(g, k))
 with_rule(np.triu, lambda g, out, m, k=0: np.triu(g, k))
 

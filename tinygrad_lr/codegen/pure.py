@@ -24,7 +24,7 @@ def read_argument(x: Any, form: list[Any]) -> Any:
     if isinstance(x, Node):
         form.append((type(x), x._value.shape, x._value.dtype, x.requires_grad and id(x)))
         return x._value
-    if type(x) is np.ndarray and x.dtype.char in "dflq?":
+    if type(x) is np.ndarray and x.dtype.char in "dflq?" and x.dtype.isnative:
         form.append((x.shape, x.dtype))
         return x
     if isinstance(x, float):

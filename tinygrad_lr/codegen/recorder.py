@@ -66,6 +66,8 @@ class Recorder(Observer):
         nodes = [x for x in inputs if isinstance(x, Node)]
         if self.origins.stand_ins.issuperset(nodes):
             return self._on_stand_ins(op, inputs, settings)
+        if self.origins.pure and not any(op.rules(len(inputs))):  # the engine casts no input of a comparison
+            inputs = self._with_floats_cast(op, inputs)
         result = _unobserved(compute, op, inputs, settings)
         if steps.is_slicing(op) and not any(x.requires_grad or self._is_result(x) for x in nodes):
             # Every call takes a slice of its data for real, so that a moving one needs no new code.
@@ -76,25 +78,31 @@ class Recorder(Observer):
             self.can_follow &= op.builtin
         return result
 
+    def _is_python(self, x: Any) -> bool:
+        return is_number(x) or (isinstance(x, Node) and x in self.origins.python_floats)
+
+    def _with_floats_cast(self, op: Op, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        """A Python float takes on the type of the array that it meets, so its stand-in must too."""
+        others = [snapshot(x).dtype for x in inputs if not self._is_python(x) and is_data(x)]
+        if not (others and op.elementwise and np.result_type(*others, 1.0) == np.float32):
+            return inputs
+        return tuple(
+            x.astype(np.float32) if isinstance(x, Node) and self._is_python(x) else x for x in inputs
+        )
+
     def _on_stand_ins(self, op: Op, inputs: tuple[Any, ...], settings: Settings) -> Node:
-        """Plain arithmetic on the arguments. A Python float takes on the type of the array that it meets."""
-        is_python = [
-            is_number(x) or (isinstance(x, Node) and x in self.origins.python_floats) for x in inputs
-        ]
-        others = [
-            snapshot(x).dtype
-            for x, python in zip(inputs, is_python, strict=True)
-            if not python and is_data(x)
-        ]
-        if others and op.elementwise and np.result_type(*others, 1.0) == np.float32:
-            cast = [python and isinstance(x, Node) for x, python in zip(inputs, is_python, strict=True)]
-            inputs = tuple(x.astype(np.float32) if c else x for x, c in zip(inputs, cast, strict=True))
+        """Plain arithmetic on the arguments."""
+        inputs = self._with_floats_cast(op, inputs)
         result = as_numpy_would(op, inputs, settings)
         if op is ops.add and result.dtype == bool and not result.ndim:
             raise TypeError("adding two comparisons cannot be compiled with pure=True: multiply one by 1.0")
         step = self._add(op, inputs, settings, is_plain=True)
         step.example = result._value
-        stays_python = all(is_python) and op in INFIX.keys() | {ops.pow, ops.neg} and result.dtype == float
+        stays_python = (
+            all(map(self._is_python, inputs))
+            and op in INFIX.keys() | {ops.pow, ops.neg}
+            and result.dtype == float
+        )
         return self.origins.stand_in(float(result._value) if stays_python else result._value, step)
 
     def follow(self, function: Callable[..., Any], args: Any, keywords: Any, result: Any) -> Any:

@@ -65,22 +65,22 @@ def names_pytorchs_keywords(function: F) -> F:
 def _reduce(op: Op, x: ArrayLike, axis: Axis, **settings: bool) -> Any:
     x = array_or_node(x)
     axes = _axes(x, axis)
-    if x.size > LONG_SUM and op not in (ops.max, ops.min) and is_long_sum(x, axes):
+    if x.size > LONG_SUM and op in (ops.max, ops.min):
+        if axes and x.ndim - 1 in axes and x.shape[-1] < SHORT_AXIS:
+            return _axes_first(op, x, axes, **settings)
+    elif x.size > LONG_SUM and is_long_sum(x, axes):
         return op(x.astype(FLOAT64), axis=axes, **settings).astype(FLOAT32)
-    if (
-        x.size > LONG_SUM
-        and "keepdims" in settings
-        and axes
-        and x.ndim - 1 in axes
-        and x.shape[-1] < SHORT_AXIS
-    ):
-        # NumPy is slow along a short last axis, as in pooling. So move the axes to the front.
-        kept = [i for i in range(x.ndim) if i not in axes]
-        shape = [1 if i in axes else n for i, n in enumerate(x.shape) if i in kept or settings["keepdims"]]
-        if math.prod(shape) >= SHORT_AXIS:
-            columns = ops.transpose(x, axes=(*axes, *kept)).reshape(-1, math.prod(shape))
-            return op(columns, axis=(0,), keepdims=False).reshape(shape)
     return op(x, axis=axes, **settings)
+
+
+def _axes_first(op: Op, x: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    """NumPy's max is slow along a short last axis, as in pooling. So take it down the columns of a copy."""
+    kept = [i for i in range(x.ndim) if i not in axes]
+    shape = [1 if i in axes else n for i, n in enumerate(x.shape) if i in kept or keepdims]
+    if math.prod(shape) < SHORT_AXIS:
+        return op(x, axis=axes, keepdims=keepdims)
+    columns = ops.transpose(x, axes=(*axes, *kept)).reshape(-1).reshape(-1, math.prod(shape))
+    return op(columns, axis=(0,), keepdims=False).reshape(shape)
 
 
 @names_pytorchs_keywords

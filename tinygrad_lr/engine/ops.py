@@ -75,7 +75,7 @@ def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
         return g[..., None] * b if a.ndim > 1 else g * b
     if a.ndim == 1 and b.ndim > 2:
         g = g[..., None, :]  # in a batch, the vector a stands for a matrix of one row
-    if b.ndim > 2 and a.size == math.prod(a.shape[-2:]) and a.ndim > 1:
+    if b.ndim > 2 and a.ndim > 1 and math.prod(a.shape[:-2]) == 1:
         return np.dot(_rows(g.mT).T, _rows(b.mT)).reshape(a.shape)  # this also sums over the batch
     return _product(g, b.mT)
 
@@ -85,7 +85,7 @@ def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
         return np.dot(g, a) if a.ndim == 2 else g[..., None, :] @ a
-    if a.ndim > 2 and b.size == math.prod(b.shape[-2:]):
+    if a.ndim > 2 and math.prod(b.shape[:-2]) == 1:
         return np.dot(_rows(a).T, _rows(g)).reshape(b.shape)  # this also sums over the batch
     return _product(a.mT, g)
 
@@ -167,6 +167,8 @@ def count(x: Array, axis: Axes) -> int:
 
 
 def _mean(x: Array, axis: Axes, keepdims: bool) -> Array:
+    if x.dtype.kind != "f":  # a sum of integers could overflow
+        return x.mean(axis, keepdims=keepdims)
     return x.sum(axis, keepdims=keepdims) / count(x, axis)  # half the time of x.mean on small arrays
 
 

@@ -39,7 +39,9 @@ def with_collectors(records: Sequence[Record]) -> list[Record]:
             slices_of.setdefault(record._inputs[0], []).append(record)
     ordered = []
     for record in records:
-        if len(slices := slices_of.get(record, ())) > FEW_SLICES and record._value.size > FEW_ENTRIES:
+        slices, size = slices_of.get(record, ()), record._value.size
+        are_small = sum(part._value.size for part in slices) * FEW_SLICES < len(slices) * size  # on average
+        if len(slices) > FEW_SLICES and size > FEW_ENTRIES and are_small:
             ordered.append(_collector(record, slices))
         ordered.append(record)
     return ordered

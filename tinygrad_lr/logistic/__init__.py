@@ -1,8 +1,8 @@
 """Logistic regression: the neuron, fitted exactly and explained in odds.
 
 `fitting` tells the whole story. It checks the `inputs`, chooses `coordinates` for the `design`, runs
-`newton`, turns to `firth` if no maximum exists, and returns a `result`, which `scores` can judge.
-The `fit` command reads its file with `tables`, and prints a `report`.
+`newton`, turns to `firth` and its `profile` if no maximum exists, and returns a `result`,
+which `scores` can judge. The `fit` command reads its file with `tables`, and prints a `report`.
 """
 
 from .fitting import SeparationWarning, fit

@@ -42,7 +42,7 @@ def choose_coordinates(X: Floats, l2_per_row: float, rounding: float = 1e-15) ->
     """Columns that are independent in a sample are so in the whole table, so a sample often does."""
     p = X.shape[1]
     for sample in (X[:: max(1, len(X) // (128 + 4 * p))], X):
-        centre, spread = np.array([_centre_and_spread(column) for column in sample.T]).reshape(p, 2).T
+        centre, spread = _centre_and_spread(sample)
         scale = np.concatenate([[1.0], np.where(spread, spread, 1.0)])
         offset = np.abs(centre) / scale[1:]
         R = _triangle(sample, centre, scale, np.sqrt(l2_per_row) * (spread > 0))
@@ -61,11 +61,16 @@ def choose_coordinates(X: Floats, l2_per_row: float, rounding: float = 1e-15) ->
     return Coordinates(centre, basis, bool(delicate))
 
 
-def _centre_and_spread(column: Floats) -> tuple[float, float]:
-    """The median, and the median distance of the other values from it. No outlier moves either."""
-    centre = np.sort(column)[len(column) // 2]
-    distances = np.sort(np.abs(column[column != centre] - centre))
-    return centre, distances[(len(distances) - 1) // 2] if len(distances) else 0.0
+def _centre_and_spread(X: Floats) -> Floats:
+    """Each column's median, and the median distance of its other values from it. No outlier moves either."""
+    found = np.empty((2, X.shape[1]))
+    for some in blocks(X.shape[1], 1 + 16 * BLOCK // len(X)):  # so that a long table is never copied whole
+        columns = X.T[some]
+        centre = np.sort(columns)[:, len(X) // 2]
+        distances = np.sort(np.abs(columns - centre[:, None]))
+        ties = (distances == 0).sum(axis=1)
+        found[:, some] = centre, distances[range(len(ties)), (ties + len(X) - 1) // 2]
+    return found
 
 
 def _triangle(X: Floats, centre: Floats, scale: Floats, ridge: Floats) -> Floats:

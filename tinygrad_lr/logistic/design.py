@@ -13,7 +13,7 @@ import numpy as np
 from .coordinates import BLOCK, Coordinates, blocks, centred, choose_coordinates
 from .inputs import Floats
 
-MOST_STORED = 2**22  # entries of X
+MOST_STORED, MOST_COLUMNS_STORED = 2**22, 32  # past either, making Z costs more than it saves
 
 
 @dataclass
@@ -83,7 +83,7 @@ class LongDesign(Design):
         _, basis, delicate = self.coordinates
         total = np.zeros(self.penalty.shape if delicate else (len(basis), len(basis)))
         for rows, X in self._centred(BLOCK):
-            root, weighted = np.sqrt(curvatures[rows]), np.empty((len(X), len(basis)))
+            root, weighted = np.sqrt(curvatures[rows]), np.empty_like(X, shape=(len(X), len(basis)))
             weighted[:, 0] = root
             np.multiply(X, root[:, None], out=weighted[:, 1:])
             if delicate:
@@ -95,5 +95,5 @@ class LongDesign(Design):
 def design_for(
     X: Floats, sign: Floats, weights: Floats, l2: float = 0.0, coordinates: Coordinates | None = None
 ) -> Design:
-    kind = LongDesign if X.size > MOST_STORED else Design
+    kind = LongDesign if X.size > MOST_STORED or X.shape[1] > MOST_COLUMNS_STORED else Design
     return kind(X, sign, weights, l2, coordinates or choose_coordinates(X, l2 / weights.sum()))

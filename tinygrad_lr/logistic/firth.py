@@ -33,17 +33,23 @@ A_FEW = 5
 third_derivative = grad(lambda u: curvature(u, slope(u)).sum())
 
 
-def firth(design: Design) -> Optimum:
-    """Maximise the penalised likelihood by quasi-Newton steps, halved until they help."""
-    loss, here = _penalised_loss(design, np.zeros(len(design.penalty)))
+def firth(
+    design: Design, start: Floats | None = None, free: Floats | None = None, tolerance: float = 1e-10
+) -> Optimum:
+    """Maximise the penalised likelihood by quasi-Newton steps, halved until they help.
+
+    From `start`, it moves only along the columns of `free`. By default it starts at 0, and may go anywhere.
+    """
+    free = np.eye(len(design.penalty)) if free is None else free
+    loss, here = penalised_loss(design, np.zeros(len(free)) if start is None else start)
     gradient, bound = _derivatives(design, here)
     secants = deque[tuple[Floats, Floats]](maxlen=8)
     for count in range(MOST_STEPS):
         design.after_step()
-        step = downhill(_corrected(bound, secants), gradient)
-        if relative_size(design.margins(step), here.margins) < (1e-10 if count < 100 else 1e-6):
+        step = free @ downhill(free.T @ _corrected(bound, secants) @ free, gradient @ free)
+        if relative_size(design.margins(step), here.margins) < max(tolerance, 1e-6 * (count >= 100)):
             return here
-        while not (trial := _penalised_loss(design, here.theta + step))[0] <= loss + ROUNDING * (
+        while not (trial := penalised_loss(design, here.theta + step))[0] <= loss + ROUNDING * (
             1 + abs(loss)
         ):
             step = step / 2
@@ -53,7 +59,7 @@ def firth(design: Design) -> Optimum:
     raise NotConverged
 
 
-def _penalised_loss(design: Design, theta: Floats) -> tuple[float, Optimum]:
+def penalised_loss(design: Design, theta: Floats) -> tuple[float, Optimum]:
     u = design.margins(theta)
     hessian = design.hessian(design.weights * curvature(u, slope(u)))
     try:

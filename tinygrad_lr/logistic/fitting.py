@@ -12,9 +12,11 @@ from .design import design_for
 from .firth import firth, separating_columns
 from .inputs import as_labels, as_matrix, as_weights, check_aligned, column_names, rounding_of, two_classes
 from .newton import NotConverged, Separated, covariance_root, newton
-from .result import Fit, Term
+from .profile import Profile
+from .result import Fit, ProfiledTerm, Term
 
 MOST_COLUMNS = 5000
+PROFILE_BUDGET = 2_000_000  # rows × terms². Each profiled term costs about ten more fits
 
 
 class SeparationWarning(UserWarning):
@@ -70,16 +72,23 @@ def fit(
         raise NotConverged from None
 
     coef, se = design.coordinates.in_user_units(optimum.theta), np.hypot.reduce(root, axis=1)
+    terms = {
+        j: Term(name, float(coef[j]), float(se[j])) for j, name in enumerate(["Intercept", *names]) if se[j]
+    }
+    profile = None
+    if method == "firth":
+        is_small = len(X) * len(terms) ** 2 <= PROFILE_BUDGET
+        profile = Profile(design, optimum, list(terms) if is_small else [j + 1 for j in separating])
+        for j in profile.terms:
+            terms[j] = term = ProfiledTerm(*terms[j])
+            term.profile, term.position = profile, j
+    totals = np.bincount(design.sign < 0, weights)
     result = Fit(
         names=names,
         named=named,
         classes=classes,
         coef=coef[1:],
-        terms=[
-            Term(*term)
-            for term in zip(["Intercept", *names], coef.tolist(), se.tolist(), strict=True)
-            if term[2]
-        ],
+        terms=list(terms.values()),
         left_out={
             names[j]: "collinear" if np.ptp(X[:, j]) else "constant" for j in np.flatnonzero(se[1:] == 0)
         },
@@ -88,6 +97,8 @@ def fit(
         l2=l2,
         n=len(X),
         log_likelihood=-float(weights @ ops.softplus(optimum.margins)),
+        null_log_likelihood=float(totals @ np.log(totals / totals.sum())),
+        profile=profile,
     )
     if method == "firth":
         warnings.warn(result.notes()[0], SeparationWarning, stacklevel=2)

@@ -84,7 +84,9 @@ def newton(design: Design, tolerance: float = 1e-8) -> Optimum:
         if done:
             return Optimum(theta + step, u + change, hessian)
 
-        if reach > SAFE_REACH:
+        if (
+            reach > SAFE_REACH and u.any()
+        ):  # the loss curves most at 0, so a step from there is never too long
             share = _safe_share(design, theta, step, u, change)
             step, change = share * step, share * change
         theta += step

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..engine import ops
 from ..nn.layers import Neuron, is_positive
 from .inputs import Floats, as_labels, as_matrix, as_weights, check_aligned, column_names
+from .profile import Profile
 from .scores import Scores
 
 
@@ -48,13 +49,50 @@ class Term(NamedTuple):
         """The coefficient's confidence interval."""
         if not 0 < level < 1:
             raise ValueError(f"a confidence level lies between 0 and 1, such as 0.95, not {level}")
-        reach = NormalDist().inv_cdf((1 + level) / 2) * self.se
-        return self.coef - reach, self.coef + reach
+        z = NormalDist().inv_cdf((1 + level) / 2)
+        return self.limit(-z), self.limit(z)
+
+    def limit(self, z: float) -> float:
+        return self.coef + z * self.se
 
     def odds_interval(self, level: float = 0.95) -> tuple[float, float]:
         """The odds ratio's confidence interval."""
         low, high = self.interval(level)
         return _exp(low), _exp(high)
+
+
+class ProfiledTerm(Term):
+    """One of Firth's coefficients, with the test and the interval of the penalised likelihood."""
+
+    profile: Profile
+    position: int
+
+    @property
+    def z(self) -> float:
+        return self.profile.z(self.position)
+
+    def limit(self, z: float) -> float:
+        return self.profile.limit(self.position, z)
+
+
+def chi_squared_tail(x: float, degrees: int) -> float:
+    """The chance of a chi-squared above x. For whole degrees of freedom it is a finite sum.
+
+    >>> round(chi_squared_tail(3.841, 1), 4), round(chi_squared_tail(11.07, 5), 4)
+    (0.05, 0.05)
+    """
+    if x <= 0:
+        return 1.0
+    powers = (degrees / 2 - k for k in range(1, degrees // 2 + 1))
+    terms = (math.exp(a * math.log(x / 2) - x / 2 - math.lgamma(a + 1)) for a in powers)
+    return min(1.0, sum(terms) + math.erfc(math.sqrt(x / 2)) * (degrees % 2))
+
+
+def ratio_text(ratio: float, digits: int = 5) -> str:
+    """An odds ratio, with enough digits that 1.000004 does not read as no effect."""
+    needed = 2 - math.floor(math.log10(abs(ratio - 1))) if 0 < abs(ratio - 1) < 1 else 0
+    text = f"{ratio:.{min(12, max(digits, needed))}g}"
+    return f"{float(text):.0f}" if "e" in text and 1 < ratio < 1e6 else text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +110,8 @@ class Fit:
     l2: float
     n: int
     log_likelihood: float  # without any penalty
+    null_log_likelihood: float  # that of an intercept alone
+    profile: Profile | None = None  # under Firth's penalty
 
     @property
     def intercept(self) -> float:
@@ -84,6 +124,24 @@ class Fit:
     @property
     def aic(self) -> float:
         return self.deviance + 2 * len(self.terms)
+
+    @property
+    def null_deviance(self) -> float:
+        return -2 * self.null_log_likelihood
+
+    @property
+    def chi_squared(self) -> float:
+        """The likelihood-ratio test that only the intercept matters."""
+        return self.profile.chi_squared() if self.profile else max(0.0, self.null_deviance - self.deviance)
+
+    @property
+    def p(self) -> float:
+        return chi_squared_tail(self.chi_squared, len(self.terms) - 1)
+
+    @property
+    def r_squared(self) -> float:
+        """McFadden's: the share of the null deviance that the columns remove."""
+        return 1 - self.log_likelihood / self.null_log_likelihood
 
     def logit(self, X: Any) -> Floats:
         """The log of the odds of class 1. A data frame's columns are matched by name."""
@@ -129,6 +187,13 @@ class Fit:
                 f"Separation: the classes are separated, wholly or in part, by {cause}. "
                 "No maximum-likelihood fit exists, so this is Firth's penalised fit."
             )
+            names = [term.name for term in self.terms if isinstance(term, ProfiledTerm)]
+            notes.append(
+                "Tests and intervals are those of the penalised likelihood."
+                if len(names) == len(self.terms)
+                else f"The tests and intervals of {', '.join(names) or 'no term'} are those of the penalised "
+                "likelihood. The rest are Wald's, as the table is large, and are only a guide."
+            )
         if self.l2:
             notes.append(f"The penalty l2 = {self.l2:g} shrinks the coefficients: tests are only a guide.")
         for why, words in (("constant", "constant"), ("collinear", "collinear with earlier columns")):
@@ -148,12 +213,16 @@ class Fit:
             low, high = term.odds_interval()
             lines.append(
                 f"{term.name:{width}} {term.coef:12.6g} {term.se:11.5g} {term.z:7.2f} {term.p:9.3g} "
-                f"{term.odds_ratio:11.5g}  {low:.5g} to {high:.5g}"
+                f"{ratio_text(term.odds_ratio):>11}  {ratio_text(low)} to {ratio_text(high)}"
             )
         quality = (
             f"Log-likelihood {self.log_likelihood:.6f}, deviance {self.deviance:.2f}, AIC {self.aic:.2f}"
         )
-        return "\n".join([*lines, "", quality, *self.notes()])
+        test = (
+            f"Null deviance {self.null_deviance:.2f}, likelihood-ratio chi-squared {self.chi_squared:.2f} on "
+            f"{len(self.terms) - 1} df (p = {self.p:.3g}), McFadden's R² {self.r_squared:.3f}"
+        )
+        return "\n".join([*lines, "", quality, test, *self.notes()])
 
     def __repr__(self) -> str:
         return self.summary()

@@ -26,10 +26,10 @@ def test_other_columns_do_not_turn_thousands_into_decimals(read):
         read("income", ["1.200", "950"])
 
 
-@pytest.mark.parametrize("form", ["{} kg", "{}cm", "USD {}", "RD${}", "S/ {}.30", "{} €"])
-def test_amounts_never_become_categories(read, form):
+@pytest.mark.parametrize("form", ["{} kg", "{}cm", "{}%", "{}.5 hours"])
+def test_measurements_with_a_unit_never_become_categories(read, form):
     with pytest.raises(ValueError, match="line 2.*not a number"):
-        read("size", [form.format(60 + i % 3) for i in range(12)])
+        read("size", [form.format(60 + i % 7) for i in range(12)])
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,8 @@ def test_amounts_never_become_categories(read, form):
         ("ID type", ["card", "passport", "licence"] * 4, None),
         ("band", ["1 hasta 5", "6 hasta 10"] * 6, None),
         ("term", ["36 months", "60 months"] * 6, None),
-        ("Nº", [i for i in range(1, 14) if i != 5], "identifier"),
+        ("Nº", [7 * i % 13 for i in range(1, 13)], "identifier"),
+        ("rank", [7 * i % 13 for i in range(1, 13)], None),
         ("Cédula", [40_000_000 + 977 * i for i in range(12)], "identifier"),
         ("day", ["Jan 2, 2024", "Feb 3, 2024"] * 6, "dates"),
         ("día", ["10 de enero de 2024", "2 de marzo de 2024"] * 6, "dates"),
@@ -55,3 +56,56 @@ def test_a_row_of_group_titles_is_not_the_header_and_a_name_may_be_a_number(read
     np.testing.assert_equal(read("a", [3, 1, 4], top="Inputs;;y\n").X[:, 0], [3, 1, 4])
     (tmp_path / "b.csv").write_text("2024,k\n3,a\n")
     assert read_table(tmp_path / "b.csv", ["2024"]).names == ["2024", "k"]
+
+
+@pytest.mark.parametrize("form", ["USD {}", "RD${}", "S/ {}", "{} €"])
+def test_one_currency_throughout_is_read_as_numbers(read, form):
+    assert read("price", [form.format(60 + i % 2) for i in range(12)]).X[:, 0].tolist() == [60, 61] * 6
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["0", "1", "3+"],
+        ["10 mg", "5 mg", "placebo"],
+        ["08:00", "14:00", "20:00"],
+        ["-", "+"],
+        ["APAC", "EU", "NA"],
+    ],
+    ids=str,
+)
+def test_a_few_levels_are_a_category_whatever_they_look_like(read, levels):
+    data = read("kind", levels * 6)
+    assert (data.features[0].levels, data.rows_left_out) == (levels, {})
+
+
+@pytest.mark.parametrize("stray", [["unknown"] * 3, ["1O"]])
+def test_a_stray_word_among_a_few_numbers_is_still_refused(read, stray):
+    with pytest.raises(ValueError, match=f"line 26.*{stray[0]}.*not a number"):
+        read("rooms", [1, 2, 3] * 8 + stray)
+
+
+@pytest.mark.parametrize("tick", ["x", "1", "Yes"])
+def test_a_box_that_is_ticked_or_empty_has_two_levels(read, tick):
+    data = read("smoker", [tick, "", "", ""] * 3)
+    assert data.features[0].terms == [f"smoker={tick}"]
+    assert data.X[:, 0].tolist() == [1, 0, 0, 0] * 3
+
+
+@pytest.mark.parametrize(
+    "cells", [["yes", "no", "-"], ["M", "F", "NA"], ["YES", "NO", "NA"], ["red", "blue", "NA"]], ids=str
+)
+def test_a_dash_or_na_among_ordinary_labels_is_missing(read, cells):
+    assert read("kind", cells * 4).rows_left_out == {"kind": 4}
+
+
+def test_na_among_codes_is_asked_about_and_each_option_settles_it(read):
+    cells = ["CA", "NY", "NA"] * 4
+    with pytest.raises(ValueError, match="line 4.*--missing NA, or --label NA"):
+        read("state", cells)
+    assert read("state", cells, missing=["NA"]).rows_left_out == {"state": 4}
+    assert read("state", cells, labels=["NA"]).features[0].levels == ["CA", "NA", "NY"]
+
+
+def test_na_is_missing_where_r_wrote_the_file(read):
+    assert read('"region"', ['"EU"', '"APAC"', "NA"] * 4).rows_left_out == {"region": 4}

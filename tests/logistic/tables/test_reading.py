@@ -1,11 +1,14 @@
 import csv
+import datetime
+import gzip
 import io
 
 import pytest
-from hypothesis import given, settings
+import xlsxwriter
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tinygrad_lr.logistic.tables import choose, read_table
+from tinygrad_lr.logistic.tables import choose, read_table, sources
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +67,15 @@ def test_short_utf_8_is_not_taken_for_windows_1252(load):
         ("x;y\n1,234;0\n2;1", {"decimal": ","}, [1.234, 2]),
         ("x;y\n1,234;0\n2;1", {"decimal": "."}, [1234, 2]),
         ("x   y\n 1.5  0\n12    1\n", {}, [1.5, 12]),
+        ('x,y\n2.5,0\n"1,234",1', {}, [2.5, 1234]),
+        ('x,z,y\n"33,331",1.67,0\n"40,710",1.8,1', {}, [33331, 40710]),
+        ('x,y\n"$1,200.50",0\n-$3,1\n$ 4,1', {}, [1200.5, -3, 4]),
+        ("x;y\n1.200,5 €;0\n3€;1", {}, [1200.5, 3]),
+        ("x,y\n66.639,0\n100,1\n87.064,1", {}, [66.639, 100, 87.064]),
+        ("x,y\n1,0\n.,0\n-,1\n#DIV/0!,1\n#¡VALOR!,1\n2,1", {}, [1, 2]),
+        ("'x' 'y'\n1 0\n2 1\n", {}, [1, 2]),
+        ('"x,y"\n"1,0"\n"2,1"\n', {}, [1, 2]),
+        ('"x" "y"\n"1" 7 0\n"2" 5 1\n', {}, [7, 5]),
         ("x,y,\n1,0\n2,1\n", {}, [1, 2]),
         ("x;y\n1;0\n-999;0\n?;1\n2;1", {"missing": ["-999"]}, [1, 2]),
     ],
@@ -77,13 +89,13 @@ def test_numbers_are_read_as_the_file_shows(load, text, options, expected):
     [
         ("x;y\n7;0\n1,234;1", "line 3: column 'x' holds '1,234', which could have a decimal mark"),
         ("x;y\n7;0\n1.234;1", "line 3: column 'x' holds '1.234', which could"),
-        ('x,y\n2.5,0\n"1,234",1', "line 3: column 'x' holds '1,234', which could"),
+        ('x,y\n2,0\n"1,234",1', "line 3: column 'x' holds '1,234', which could"),
         ("x;z;y\n1.234;0,5;0\n2;1;1", "line 2: column 'x' holds '1.234', which could"),
         ("x;y\n1,5;0\n2,5;1\n3.5;0", "line 4: column 'x' holds '3.5', which is not a number"),
         ("x,y\n1,0\n2,1\nten,0", "line 4: column 'x' holds 'ten'"),
         ("x,y\n1,0\n1,1\n1,0\nten,0\nsix,1", "line 5: column 'x' holds 'ten'"),
         ("x,y\n1,0\n2,1\nnone,0\nnone,0\nnone,1", "line 4: column 'x' holds 'none'"),
-        ("x,y\n$1,0\n$2,1\n$2,0", "line 2: column 'x' holds '.1'"),
+        ("x,y\n$1,0\n€2,1\n$2,0", "line 2: column 'x' holds '.1'"),
         ("x,y\n1,0\n1e999,1", "line 3.*too large"),
         ("x,y\n1,maybe\n2,no\n3,yes\n4,no\n5,yes", "line 2: column 'y' holds 'maybe', a third label"),
         ("x,y\n1,0\n2,0", "needs two labels"),
@@ -121,6 +133,8 @@ def test_the_affirmative_label_is_positive_unless_told_otherwise(load, labels):
     [
         ("obs", range(1, 13), "row counter"),
         ("obs", [*range(6, 12), *range(6)], "row counter"),
+        ("obs", [i for i in range(1, 14) if i != 5], "row counter"),
+        ("ticket", [f"PC {170 + i}" if i % 2 else 34_000 + 7 * i for i in range(12)], "holds codes"),
         ("PassengerId", range(100, 700, 50), "identifier"),
         ("Account number", range(100, 700, 50), "identifier"),
         ("ref", [f"A-{i}" for i in range(12)], "free text or an identifier"),
@@ -167,3 +181,104 @@ def test_a_holdout_takes_its_share_of_each_class_and_leaves_every_level(load):
     data = load(lines(town=list("abcd") + ["e"] * 36, y=[0, 0, 0, 1] * 10))
     held = data.hold_out(0.7)
     assert (held[data.y == 0].sum(), held[data.y == 1].sum(), held[:4].any()) == (21, 7, False)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text('ab1,,"" \n', max_size=9), min_size=1, max_size=4))
+@example(['""1"a",'])
+def test_polars_reads_only_what_the_careful_reader_would_read_the_same(lines):
+    source = sources.Text("x,y\n" + "\n".join(lines).rstrip("\n"), {"y"})
+    if (quick := source.regular_rows(2, 2)) is not None:
+        careful = [[cell.strip() for cell in cells] for _, cells in source.rows()][1:]
+        assert [[(cell or "").strip() for cell in row] for row in quick.rows()] == careful
+
+
+def test_a_plain_file_with_quotes_is_read_by_polars():
+    assert sources.Text('x,y\n"a, b",1\n,2\n', {"y"}).regular_rows(2, 2).rows() == [
+        ("a, b", "1"),
+        (None, "2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [("7,0\n5,1\n6,1\n", "2"), ("0;7\n1;5\n1;6\n", "1"), ("Notes\n7 no\n5 yes\n6 yes\n", "2")],
+)
+def test_with_no_header_the_columns_are_numbered(load, text, target):
+    data = load(text, target)
+    assert (data.X[:, 0].tolist(), data.y.tolist()) == ([7, 5, 6], [0, 1, 1])
+
+
+def test_a_table_of_words_may_lack_a_header_too(load):
+    assert len(load("p,x\ne,x\ne,b\np,b\n", "1").y) == 4
+
+
+def test_a_header_is_not_taken_for_data_because_the_target_is_a_number(load):
+    with pytest.raises(ValueError, match="no column is named '2': line 1 has 'x', 'y'"):
+        load("x,y\n7,0\n5,1\n", "2")
+
+
+def test_one_label_can_stand_against_the_rest(load):
+    data = load(lines(x=[1, 5, 2] * 2, y="abcabc"), positive="B")
+    assert (data.classes, data.y.tolist()) == (["not b", "b"], [0, 1, 0] * 2)
+
+
+def test_a_mistyped_label_does_not_join_the_rest(load):
+    with pytest.raises(ValueError, match="'yse', a third label"):
+        load(lines(x=[1, 5, 2] * 7, y=["no", "yes"] * 10 + ["yse"]), positive="yes")
+
+
+def test_a_gz_file_is_read(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,y\n1,0\n"))
+    assert read_table(tmp_path / "a.csv.gz", ["y"]).cells.rows() == [("1", "0")]
+
+
+@pytest.mark.parametrize("content", [gzip.compress(b"x,y\n1,0\n")[:-9], b"PK\x03\x04 and no more"])
+def test_a_damaged_file_is_refused(tmp_path, content):
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(ValueError, match="not a whole workbook or .gz file"):
+        read_table(tmp_path / "a", ["y"])
+
+
+def test_another_encoding_can_be_named(tmp_path):
+    (tmp_path / "a.csv").write_bytes("año,y\n1,0\n".encode("cp850"))
+    assert read_table(tmp_path / "a.csv", ["y"], encoding="cp850").names == ["año", "y"]
+    with pytest.raises(ValueError, match="not text in klingon"):
+        read_table(tmp_path / "a.csv", ["y"], encoding="klingon")
+
+
+def test_utf_8_with_one_stray_byte_does_not_turn_into_windows_1252(tmp_path):
+    (tmp_path / "a.csv").write_bytes("año,y\n1,0\n".encode("utf-8-sig") + b"2,s\xed\n")
+    with pytest.raises(ValueError, match="UTF-8, but line 3 is not"):
+        read_table(tmp_path / "a.csv", ["y"])
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for i, row in enumerate(rows):
+                sheet.write_row(i + 1, 1, row)
+    return path
+
+
+def test_a_workbook_keeps_every_digit_and_its_sheet_is_found_by_the_target(tmp_path):
+    day = datetime.date(2024, 1, 2)
+    rows = [
+        ["Study"],
+        ["x", "z", "day", "y"],
+        [1.234, 1.5e-12, day, True],
+        [950, "#N/A", day, False],
+        [950, 2, day, False],
+    ]
+    data = choose(read_table(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], data=rows), ["y"]), "y")
+    assert (data.X.tolist(), data.y.tolist()) == ([[1.234, 1.5e-12], [950, 2]], [1, 0])
+    assert "dates" in data.columns_left_out["day"]
+
+
+def test_of_two_likely_sheets_one_must_be_named(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", old=[["x", "y"], [1, 0]], new=[["x", "y"], [2, 1]])
+    with pytest.raises(ValueError, match="'old', 'new': name one with --sheet"):
+        read_table(path, ["y"])
+    table = read_table(path, ["y"], sheet="New")
+    assert (table.cells.row(0)[1:], table.lines.tolist()) == (("2", "1"), [3])

@@ -16,6 +16,8 @@ MOST_SLOW_ENTRIES = 512
 # OpenBLAS uses threads for a larger product. NumPy does those, or numba's copy would compete for the cores.
 MOST_MULTIPLICATIONS, MOST_FOR_A_VECTOR = 200_000, 8000
 
+LARGE, LONGEST_ROW = 4096, 64  # entries
+
 DTYPES = {np.dtype(name) for name in ("float32", "float64", "int64", "bool")}
 FORMS = {op.name: f"{{0}} {symbol} {{1}}" for op, (symbol, _) in INFIX.items() if op.elementwise}
 FORMS |= {name: f"np.{name}({{0}})" for name in (SLOW - {"pow"}) | {"sqrt", "abs", "isnan", "isfinite"}}
@@ -91,13 +93,14 @@ def kind_of(term: Term) -> str | None:
         return "view" if [n for n in term.shape if n != 1] == [n for n in source.shape if n != 1] else None
     if op is ops.index and term.args[1:]:
         on_leading_axes = term.settings["key"] == (ops.ARRAY,) * (len(term.args) - 1)
-        return "gather" if on_leading_axes and all(dtype_of(x).kind == "i" for x in term.args[1:]) else None
+        is_quick = on_leading_axes and term.value.size <= LARGE  # NumPy copies whole rows
+        return "gather" if is_quick and all(dtype_of(x).kind == "i" for x in term.args[1:]) else None
     if op in (ops.transpose, ops.broadcast_to, ops.index):
         return "view" if all(type(part) is not bool for part in term.settings.get("key", ())) else None
     if op in REDUCTIONS:
-        is_short = (
-            ops.count(source.value, term.settings["axis"]) <= LONG_SUM
-        )  # NumPy's long sums are more exact
+        # NumPy's long sums are more exact, and it finds the largest of a long row sooner.
+        longest = LONG_SUM if op is ops.sum or source.value.size <= LARGE else LONGEST_ROW
+        is_short = ops.count(source.value, term.settings["axis"]) <= longest
         return (
             "reduction"
             if source.shape and is_short and (op is ops.sum or dtype_of(term).kind == "f")
@@ -119,7 +122,9 @@ def kind_of(term: Term) -> str | None:
 
 def _suits_a_loop(term: Term) -> bool:
     value = term.value
-    return type(value) in (int, float) or (getattr(value, "dtype", None) in DTYPES and value.size > 0)
+    if type(value) is int:
+        return abs(value) < 2**53
+    return type(value) is float or (getattr(value, "dtype", None) in DTYPES and value.size > 0)
 
 
 def broadcast(entry: Entry, shape: tuple[int, ...]) -> Entry:

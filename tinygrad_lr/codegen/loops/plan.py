@@ -10,7 +10,7 @@ from ...engine import ops
 from ...symbolic.terms import Term
 from .entries import axis_order, kind_of
 
-LARGEST_FORMULA = 40  # terms
+LARGEST_FORMULA, LARGEST_NEST = 40, 8  # terms
 MOST_NESTS = 40  # in a function whose loops are compiled together. In a longer one, repeats are worth more
 Nest = list[Term]
 
@@ -90,11 +90,10 @@ class Plan:
     def _stages(self) -> list[tuple[list[Term], list[list[Nest]]]]:
         """Each term goes as early as it can, to make few turns, but not before a check or a draw."""
         stages: list[tuple[list[Term], list[Nest]]] = []
-        for_loops, for_python, floor = (
-            dict[Term, int](),
-            dict[Term, int](),
-            0,
-        )  # the first stage that can read each
+        # The first stage in which each can read a term. Python reads a loop's result one stage later.
+        # A view can be in both, as loops look through it at its input.
+        for_loops, for_python = dict[Term, int](), dict[Term, int]()
+        floor = 0  # the stage of the latest check, draw or user's op
 
         def stage(number: int) -> tuple[list[Term], list[Nest]]:
             stages.extend(([], []) for _ in range(number + 1 - len(stages)))
@@ -105,31 +104,32 @@ class Plan:
                 for_loops[term] = max(floor, *(for_loops.get(arg, 0) for arg in term.args))
             if self.is_stored(term):
                 for_python[term] = for_loops[term] + 1
-                self._add(stage(for_loops[term])[1], term)
+                _, nests = stage(for_loops[term])
+                if not (nests and self._can_join(nests[-1], term)):
+                    nests.append([])
+                nests[-1].append(term)
             elif term in self.in_python:
                 for_python[term] = max([floor, *(for_python.get(arg, 0) for arg in term.args)])
                 for_loops.setdefault(term, for_python[term])
                 stage(for_python[term])[0].append(term)
                 if term.has_effect or not (term.op and term.op.builtin):
                     floor = for_python[term]
-        return [
-            (python, [nests] * bool(nests) if self.is_short else [[x] for x in nests])
-            for python, nests in stages
-        ]
+        if self.is_short:
+            return [(python, [nests] if nests else []) for python, nests in stages]
+        return [(python, [[nest] for nest in nests]) for python, nests in stages]
 
-    def _add(self, nests: list[Nest], term: Term) -> None:
-        """A term joins the last nest if it has that shape, and needs only the same entry of its terms."""
-        last = nests[-1] if nests else []
-        fits = last and all(self.kinds[x] in ("entry", "gather") for x in (last[0], term)) and len(last) < 8
-        fits = fits and (last[0].shape, axis_order(last[0])) == (term.shape, axis_order(term))
+    def _can_join(self, nest: Nest, term: Term) -> bool:
+        """Elementwise terms of one shape can share a loop, if each needs only the same entry of the rest."""
+        if len(nest) >= LARGEST_NEST or any(
+            self.kinds[x] not in ("entry", "gather") for x in (nest[0], term)
+        ):
+            return False
+        if (nest[0].shape, axis_order(nest[0])) != (term.shape, axis_order(term)):
+            return False
         reads = dict.fromkeys(self.reads(term))
-        is_related = (
-            self.is_short or any(x in last for x, _ in reads) or bool(fits and self._shares(last, reads))
-        )
-        if fits and is_related and all(is_same for x, is_same in reads if x in last):
-            last.append(term)
-        else:
-            nests.append([term])
+        # In a long function, terms that have nothing in common stay apart, so that more loops are repeats.
+        is_related = self.is_short or any(x in nest for x, _ in reads) or self._shares(nest, reads)
+        return is_related and all(is_same for x, is_same in reads if x in nest)
 
     def _shares(self, nest: Nest, reads: Collection[tuple[Term, bool]]) -> bool:
         return any(read in reads for member in nest for read in self.reads(member) if read[0].shape)

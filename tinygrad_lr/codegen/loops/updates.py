@@ -27,30 +27,37 @@ class Updates:
     def __call__(self, function: Callable[..., Any], *args: Any) -> Any:
         """Do some work that a compiled function has asked for. If that is an optimizer's step, use loops."""
         optimizer = getattr(function, "__self__", None)
-        if type(optimizer) not in SETTINGS or "update" in vars(optimizer) or not self._step(optimizer):
-            return function(*args)
-        return None
+        is_ours = type(optimizer) in SETTINGS and vars(optimizer).keys().isdisjoint(("update", "decay"))
+        return None if is_ours and self._step(optimizer) else function(*args)
 
     def _step(self, optimizer: Any) -> bool:
         """False if some parameter is frozen, has no gradient, or has taken fewer steps than another."""
         weights, grads, states = [], [], optimizer.state
-        settings = [getattr(optimizer, name) for name in SETTINGS[type(optimizer)]]
-        t, n = states[0].get("t"), len(states[0])
+        steps_taken, state_size = states[0].get("t"), len(states[0])
         for p, state in zip(optimizer.params, states, strict=True):
-            if p._grad is None or not p.requires_grad or len(state) != n or state.get("t") != t:
+            if (
+                p._grad is None
+                or not p.requires_grad
+                or len(state) != state_size
+                or state.get("t") != steps_taken
+            ):
                 return False
             weights.append(p._value)
             grads.append(p._grad)
-        key = (optimizer, n, *map(bool, settings[1:]), *map(id, optimizer.params))
+        # The key holds all that `update` may branch on. The settings' values are arguments of the code.
+        settings = [getattr(optimizer, name) for name in SETTINGS[type(optimizer)]]
+        key = (optimizer, state_size, *map(bool, settings[1:]), *map(id, optimizer.params))
         if not (function := self.functions.get(key)):
-            if not n and (isinstance(optimizer, Adam) or optimizer.momentum):
+            if not state_size and (isinstance(optimizer, Adam) or optimizer.momentum):
                 return False  # the first step makes the state
             if len(self.functions) >= MOST_KEPT:
                 self.functions.clear()
             function = self.functions[key] = _Traced(optimizer, settings, weights, grads).function
-        new, states[:] = function(settings, weights, grads, states)
-        for p, value in zip(optimizer.params, new, strict=True):
+        new_weights, new_states = function(settings, weights, grads, states)
+        for p, value in zip(optimizer.params, new_weights, strict=True):
             p._value, p.role = value, "parameter"
+        for state, new in zip(states, new_states, strict=True) if state_size else ():
+            state.update(new)
         return True
 
 
@@ -60,6 +67,8 @@ class _ReadingTape(OpeningTape):
 
 
 class _Traced:
+    """The settings become constant nodes, which take on float32 where they meet it, as Python's floats do."""
+
     def __init__(
         self, optimizer: Optimizer, settings: list[Any], weights: list[Any], grads: list[Any]
     ) -> None:

@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 
-MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "n/d", "#n/d", "nan", "<na>", "null"])
+MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "n/d", "#n/d", "nan", "<na>", "null", ".", "-"])
+ERROR = re.compile(r"#[¡¿]?[a-z/0]+[!?]")  # a spreadsheet's #DIV/0! or #¡VALOR!
+EMPTY = "(empty)"  # the level of a box that is not ticked
 SPACES = " \xa0\u202f"
 OTHER_MARK = {".": ",", ",": "."}  # whichever is not the decimal mark may separate thousands, as may a space
 
@@ -33,6 +36,10 @@ def tidy(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", text)).strip()
 
 
+def listed(names: Sequence[str], most: int = 40) -> str:
+    return ", ".join(map(repr, names[:most])) + ", ..." * (len(names) > most)
+
+
 def key(text: str) -> str:
     """What two spellings of a name or a label have in common.
 
@@ -52,14 +59,6 @@ def marks_of(cell: str) -> list[str]:
     ([','], ['.', ','], [])
     """
     return [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)]
-
-
-def to_floats(cells: list[str], mark: str) -> list[float]:
-    """The values of cells that are all numbers with this decimal mark."""
-    text = ";".join(cells)  # one long replacement is far quicker than many short ones
-    for thousands in SPACES + OTHER_MARK[mark]:
-        text = text.replace(thousands, "")
-    return list(map(float, text.replace(mark, ".").replace("−", "-").split(";"))) if cells else []
 
 
 def inert(text: str) -> str:

@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..inputs import Flags, Floats
-from .cells import key, marks_of
-from .columns import Column, Feature, Indices
+from .cells import key, listed
+from .columns import MOST_LEVELS, Column, Feature, Indices
 from .kinds import is_numeric, unusable
-from .reading import Table, listed, progress
+from .numbers import currency_of, numbers
+from .reading import Table
+from .target import classes_of
 
-MOST_LEVELS, MOST_TERMS, MOST_ENTRIES = 100, 1000, 250_000_000
+MOST_TERMS, MOST_ENTRIES = 1000, 250_000_000
+
+
+class Amounts(NamedTuple):
+    values: Floats
+    currency: str
 
 
 @dataclass
@@ -20,22 +28,31 @@ class Dataset:
 
     target: str
     classes: list[str]  # the negative label, then the positive one
+    labels: list[str]  # all of the target's, of which the negative class may be several
     features: list[Feature]
     X: Floats
     y: Indices
+    weights: Floats | None
     columns_left_out: dict[str, str]  # a column's name, and the reason
-    rows_left_out: dict[str, int]  # a column's name, and how many rows it cost
+    rows_left_out: dict[str, int]  # a column's name, and how many rows it was the first to lack a value in
+    lacking: dict[str, int]  # a column's name, and how many rows lack a value in it
+
+    def values(self) -> list[Floats]:
+        """For each feature, each row's number or the position of its level."""
+        parts = np.split(self.X, np.cumsum([len(feature.terms) for feature in self.features])[:-1], axis=1)
+        return [
+            x @ np.arange(1, len(f.levels)) if f.levels else x[:, 0]
+            for f, x in zip(self.features, parts, strict=True)
+        ]
 
     def hold_out(self, share: float) -> Flags:
         """A random share of each class, the same on every run. Each class and level keeps a row to fit."""
         if not 0 < share < 1:
             raise ValueError(f"--holdout is a share of the rows, between 0 and 1, such as 0.25, not {share}")
         order = np.random.default_rng(0).permutation(len(self.y))
-        free, start = np.ones(len(order), bool), 0
-        for feature in self.features:
-            indicators, start = self.X[:, start : start + len(feature.terms)], start + len(feature.terms)
+        free = np.ones(len(order), bool)
+        for feature, level in zip(self.features, self.values(), strict=True):
             if feature.levels:
-                level = indicators @ np.arange(1, len(feature.levels))
                 free[order[np.unique(level[order], return_index=True)[1]]] = False
         held = np.zeros(len(order), bool)
         for k, label in enumerate(self.classes):
@@ -58,96 +75,104 @@ def choose(
     categorical: Sequence[str] = (),
     positive: str | None = None,
     missing: Sequence[str] = (),
+    labels: Sequence[str] = (),
     decimal: str | None = None,
+    weights: str | None = None,
 ) -> Dataset:
     """Use the named features, or else every column that can be one."""
-    goal = table.find(target)
+    goal, weighted = table.find(target), [] if weights is None else [table.find(weights)]
     asked, dropped, labelled = (
         [table.find(name) for name in names] for names in (features, drop, categorical)
     )
-    if goal in asked:
-        raise ValueError(f"{target!r} is the target, so it cannot also be in --features")
-    outcome = Column(table, goal, missing)
-    classes = _classes(outcome, positive)
-    candidates = [j for j in dict.fromkeys(asked or range(len(table.names))) if j not in (goal, *dropped)]
+    if goal in asked + weighted:
+        raise ValueError(f"{target!r} is the target, so it cannot also be in --features or --weights")
+    outcome = Column(table, goal, missing, labels).with_doubtful_labels()
+    classes, all_labels = classes_of(outcome, positive)
+    absent, counts = {outcome.name: outcome.is_absent}, None
+    for j in weighted:
+        counts = _weights(Column(table, j, missing), decimal)
+        absent[table.names[j]] = np.isnan(counts)
 
-    kept, left_out, absent = dict[str, Column | Floats](), {}, {outcome.name: outcome.codes < 0}
-    for j in progress(candidates, "Parsing", "columns"):
+    candidates = asked or [j for j in range(len(table.names)) if j not in (goal, *weighted)]
+    candidates = [j for j in dict.fromkeys(candidates) if j not in dropped]
+    kept, left_out = dict[str, Column | Amounts](), dict[str, str]()
+    for j in candidates:
         column = Column(table, j, missing)
         numeric = j not in labelled and is_numeric(column)
+        if not numeric or len(column.sample) == 1:  # a column of 1 and empty is of ticked boxes
+            column = Column(table, j, missing, labels).with_doubtful_labels()
+            numeric = numeric and "" not in column.sample
         if not asked and j not in labelled and (reason := unusable(column, numeric, len(candidates) == 1)):
             left_out[column.name or f"column {j + 1}"] = reason
-        else:
-            table.find(column.name)  # which refuses a name that is used twice
-            kept[column.name] = read = column.numbers(decimal) if numeric else column
-            absent[column.name] = column.codes < 0 if isinstance(read, Column) else np.isnan(read)
+            continue
+        table.find(column.name)  # which refuses a name that is used twice
+        kept[column.name], absent[column.name] = column, column.is_absent
+        if numeric:
+            values = numbers(column, decimal, currency := currency_of(column))
+            kept[column.name], absent[column.name] = Amounts(values, currency), np.isnan(values)
     if not kept:
         reasons = "".join(f"; {name!r} {why}" for name, why in left_out.items())
         raise ValueError(
             f"no column is left to predict {outcome.name!r} from{reasons}: name some in --features"
         )
 
-    rows, lost = _complete_rows(absent)
-    if len(outcome.levels(rows)) < 2:
-        raise ValueError(
-            f"too few rows are complete to show both classes: values are missing in {listed(list(lost))}"
-        )
+    is_complete, lost = _complete_rows(absent)
+    rows = np.flatnonzero(is_complete if counts is None else is_complete & (counts > 0))
+    y = (outcome.positions(all_labels, rows) == all_labels.index(classes[1])).astype(np.intp)
+    if y.all() or not y.any():
+        cause = f"values are missing in {listed(list(lost))}" if lost else "the others have the weight 0"
+        raise ValueError(f"too few rows are complete to show both classes: {cause}")
+    lacking = {name: int(flags.sum()) for name, flags in absent.items() if flags.any()}
+    counts = None if counts is None else counts[rows]
     return Dataset(
-        outcome.name, classes, *_matrix(kept, rows), outcome.positions(classes, rows), left_out, lost
+        outcome.name, classes, all_labels, *_matrix(kept, rows), y, counts, left_out, lost, lacking
     )
 
 
-def _classes(outcome: Column, positive: str | None) -> list[str]:
-    classes = outcome.levels()
-    if len(classes) < 2:
-        raise ValueError(
-            f"the target {outcome.name!r} needs two labels, but holds {listed(classes) or 'none'}"
-        )
-    if key(outcome.name) in map(key, classes) and any(map(marks_of, outcome.table.names)):
-        raise ValueError(f"line {outcome.table.header_line} looks like data: the file needs a header")
-    if len(classes) > 2:
-        positions = outcome.positions(classes)
-        usual = np.argsort(-np.bincount(positions[positions >= 0]), kind="stable")[:2]
-        third = outcome.values[outcome.codes[np.isin(positions, [-1, *usual]).argmin()]]
-        raise ValueError(
-            f"{outcome.cell(third)}, a third label beside {listed([classes[i] for i in sorted(usual)])}. "
-            "A target needs exactly two: mend that cell, or leave such rows out by naming it with --missing"
-        )
-    if positive is not None and key(positive) not in map(key, classes):
-        raise ValueError(
-            f"--positive is {positive!r}, but the labels of {outcome.name!r} are {listed(classes)}"
-        )
-    return classes[::-1] if positive is not None and key(positive) == key(classes[0]) else classes
-
-
-def _complete_rows(absent: dict[str, Flags]) -> tuple[Indices, dict[str, int]]:
+def _complete_rows(absent: dict[str, Flags]) -> tuple[Flags, dict[str, int]]:
     """The rows that lack nothing, and how many of the others each column was the first to lack a value in."""
     lacking = np.array(list(absent.values()))
-    complete = ~lacking.any(axis=0)
-    counts = np.bincount(lacking[:, ~complete].argmax(axis=0), minlength=len(absent)).tolist()
-    return np.flatnonzero(complete), {
-        name: count for name, count in zip(absent, counts, strict=True) if count
-    }
+    is_complete: Flags = ~np.asarray(lacking.any(axis=0))
+    counts = np.bincount(lacking[:, ~is_complete].argmax(axis=0), minlength=len(absent)).tolist()
+    return is_complete, {name: count for name, count in zip(absent, counts, strict=True) if count}
 
 
-def _matrix(columns: dict[str, Column | Floats], rows: Indices) -> tuple[list[Feature], Floats]:
-    features = [Feature(name, c.levels(rows) if isinstance(c, Column) else []) for name, c in columns.items()]
-    _check_limits(features, len(rows))
-    parts = [
-        c.positions(levels, rows)[:, None] == np.arange(1, len(levels))
-        if isinstance(c, Column)
-        else c[rows, None]
-        for c, (_, levels) in zip(columns.values(), features, strict=True)
-    ]
-    return features, np.concatenate(parts, axis=1, dtype=float)
+def _weights(column: Column, decimal: str | None) -> Floats:
+    counts = numbers(column, decimal)
+    if (counts < 0).any():
+        raise ValueError(
+            f"{column.cell(column.cells[int(np.argmax(counts < 0))])}, but a weight cannot be negative"
+        )
+    return counts
 
 
-def _check_limits(features: list[Feature], n_rows: int) -> None:
-    for name, levels in features:
+def _feature(name: str, column: Column | Amounts, rows: Indices) -> Feature:
+    if isinstance(column, Amounts):
+        return Feature(name, [], column.currency)
+    levels = list(column.counts(rows))
+    fitted = set(map(key, levels))
+    return Feature(name, levels, unfitted=[level for level in column.counts() if key(level) not in fitted])
+
+
+def _matrix(columns: dict[str, Column | Amounts], rows: Indices) -> tuple[list[Feature], Floats]:
+    features = [_feature(name, column, rows) for name, column in columns.items()]
+    X, start = np.empty((len(rows), _width(features, len(rows))), order="F"), 0
+    for column, feature in zip(columns.values(), features, strict=True):
+        if isinstance(column, Amounts):
+            X[:, start] = column.values[rows] if len(rows) < len(column.values) else column.values
+        else:
+            positions = column.positions(feature.levels, rows)
+            X[:, start : start + len(feature.terms)] = positions[:, None] == np.arange(1, len(feature.levels))
+        start += len(feature.terms)
+    return features, X
+
+
+def _width(features: list[Feature], n_rows: int) -> int:
+    for name, levels, *_ in features:
         if len(levels) > MOST_LEVELS:
             raise ValueError(
                 f"column {name!r} has {len(levels):,} levels, and the limit is {MOST_LEVELS}: "
-                "merge the rare ones, or --drop it"
+                "merge the rare ones, or name it in --drop"
             )
     width = sum(len(feature.terms) for feature in features)
     if width > MOST_TERMS or width * n_rows > MOST_ENTRIES:
@@ -155,3 +180,4 @@ def _check_limits(features: list[Feature], n_rows: int) -> None:
             f"the model would have {width:,} terms for {n_rows:,} rows, and the limits are {MOST_TERMS:,} "
             f"terms and {MOST_ENTRIES:,} terms × rows: choose fewer columns with --features or --drop"
         )
+    return width

@@ -1,94 +1,123 @@
-"""One column of a table, read as numbers or as labels, and the terms that a feature adds to a model."""
+"""One column of a table: which of its cells are missing, and its labels."""
 
-import itertools
+from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from ..inputs import Floats, label_order
-from .cells import AMBIGUOUS, MISSING, NUMBER, OTHER_MARK, key, marks_of, tidy, to_floats
-from .reading import Table, listed
+from ..inputs import Flags, label_order
+from .cells import EMPTY, ERROR, MISSING, key, listed, tidy
+from .reading import Table
 
 Indices: TypeAlias = NDArray[np.intp]
+MOST_LEVELS = 100
+SAMPLE = 2000  # cells, from which a column's kind is judged
+TICKS = {"x", "✓", "✔", "1", "y", "yes", "si", "true", "on", "checked"}
+REGIONS = {"EU", "APAC", "EMEA", "LATAM", "MENA", "ASIA", "ANZ", "EUR", "AF", "AS", "SA", "OC"}
 
 
 class Column:
-    """Each distinct `value` once, in order of appearance, and each row's `code`: its value's index, or -1."""
+    """`cells` has null where a value is missing. `labels` are texts that are known not to mean that."""
 
-    def __init__(self, table: Table, position: int, missing: Collection[str] = ()) -> None:
-        self.table, self.name, self.missing = table, table.names[position], missing
-        cells = list(map(str.strip, table.cells[:, position].tolist()))
-        distinct, own = dict.fromkeys(cells, -1), set(map(key, missing))
-        self.values = [v for v in distinct if v.lower() not in MISSING and not (own and key(v) in own)]
-        distinct.update(zip(self.values, itertools.count()))
-        self.codes: Indices = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+    def __init__(
+        self, table: Table, position: int, missing: Collection[str] = (), labels: Collection[str] = ()
+    ) -> None:
+        self.table, self.position, self.name = table, position, table.names[position]
+        self.missing, self.labels = missing, labels
+        self.cells = table.cells.to_series(position)
+        self.plain = table.plain.to_series(position)  # most columns hold nothing else
+        self.words: list[str] = []  # the other cells that are short enough to mean a missing value
+        if missing or not self.plain.is_finite().all(ignore_nulls=False):
+            self.cells = self.cells.fill_null("").str.strip_chars()
+            others = self.cells if missing else self.cells.filter(~self.plain.is_finite().fill_null(False))
+            self.words = (
+                others.filter(others.str.len_chars() <= max([12, *map(len, missing)]) + 9).unique().to_list()
+            )
+            self._clear(list(filter(self._is_missing, self.words)))
+
+    def _clear(self, texts: list[str]) -> None:
+        self.cells = self.cells.set(self.cells.is_in(texts), None)
+        self.plain = self.cells.cast(pl.Float64, strict=False)
+
+    def _is_missing(self, text: str) -> bool:
+        if self.missing and key(text) in map(key, self.missing):
+            return True
+        is_usual = text.lower() in MISSING or bool(ERROR.fullmatch(text.lower()))
+        return is_usual and key(text) not in map(key, self.labels)
+
+    @cached_property
+    def sample(self) -> Counter[str]:
+        filled = self.cells.drop_nulls()
+        return Counter(filled.gather(np.linspace(0, len(filled) - 1, min(SAMPLE, len(filled))).astype(int)))
+
+    @property
+    def is_plain(self) -> bool:
+        return self.plain.null_count() == self.cells.null_count()
+
+    @property
+    def is_absent(self) -> Flags:
+        return self.cells.is_null().to_numpy()
 
     def cell(self, value: str) -> str:
         """Words that point to the first cell with this value."""
-        line = self.table.lines[np.argmax(self.codes == self.values.index(value))]
-        return f"line {line}: column {self.name!r} holds {value[:60]!r}"
+        return (
+            f"line {self.table.lines[self.cells.index_of(value)]}: column {self.name!r} holds {value[:60]!r}"
+        )
 
-    def numbers(self, decimal: str | None = None) -> Floats:
-        """Each row's number, or nan where it is missing."""
-        mark = decimal or self._decimal_mark()
-        if stray := next(itertools.filterfalse(NUMBER[mark].fullmatch, self.values), None):
+    def with_doubtful_labels(self) -> "Column":
+        """Among labels, `-`, `NA` and an empty cell may be labels too. The other labels say which."""
+        others, own = set(map(key, self.sample)), set(map(key, self.missing))
+        has_ticks = len(others) == 1 and others <= TICKS
+        found = [text for text in ("", "-") if has_ticks] + ["-"] * ("+" in others)
+        if "NA" in self.words and "na" not in own | set(map(key, self.labels)) and self._is_na_a_label():
+            found.append("NA")
+        if not set(found) & set(self.words):
+            return self
+        return Column(self.table, self.position, self.missing, [*self.labels, *found])
+
+    def _is_na_a_label(self) -> bool:
+        is_code = [text.isalpha() and text.isupper() and 2 <= len(text) <= 5 for text in self.sample]
+        if self.table.is_from_r or not all(is_code) or {"no", "false"} & set(map(key, self.sample)):
+            return False
+        has_numbers_with_na = any(
+            (cells == "NA").any() and plain.count()
+            for cells, plain in zip(self.table.cells, self.table.plain, strict=True)
+        )
+        if REGIONS.isdisjoint(self.sample) or has_numbers_with_na:
+            line = self.table.lines[
+                self.table.cells.to_series(self.position).str.strip_chars().index_of("NA")
+            ]
             raise ValueError(
-                f"{self.cell(stray)}, which is not a number like 12{mark}5: mend that cell, or name it "
-                "with --missing. To fit, the column can also be named in --categorical or --drop"
+                f"line {line}: column {self.name!r} holds 'NA', which could be a missing value, "
+                f"or a code like {listed(sorted(self.sample), 3)}: pass --missing NA, or --label NA"
             )
-        numbers = np.append(to_floats(self.values, mark), np.nan)
-        if np.isinf(numbers).any():
-            raise ValueError(f"{self.cell(self.values[np.isinf(numbers).argmax()])}, which is too large")
-        # By value, now that the mark is known: the marker -999 is also the cell -999.000.
-        markers = to_floats([text for text in self.missing if mark in marks_of(text)], mark)
-        return np.where(np.isin(numbers, markers), np.nan, numbers)[self.codes]
+        return True
 
-    def _decimal_mark(self) -> str:
-        """The mark that this column shows, or else the rest of the file. 1,234 alone shows nothing."""
-        marked = (value for value in self.values if "." in value or "," in value)
-        shown = _marks_shown(list(itertools.islice(itertools.filterfalse(AMBIGUOUS.fullmatch, marked), 100)))
-        doubtful = list(filter(AMBIGUOUS.fullmatch, self.values))
-        # 950 beside 1.200 hints at thousands, which outweighs whatever other columns show.
-        if doubtful and not shown and not any(len(v) == 3 and v.isdecimal() for v in self.values):
-            elsewhere = set(_marks_shown([cell.strip() for cell in self.table.cells[:1000].flat]))
-            if not elsewhere and self.table.separator in ", ":  # decimal commas come with ; or tabs
-                elsewhere = {"."}
-            shown = list(elsewhere) if len(elsewhere) == 1 else []
-        mark = max(".,", key=shown.count)
-        # Reading 1,234 as thousands takes a cell that can be read no other way, such as 1,234.5.
-        other = OTHER_MARK[mark]
-        doubtful = [value for value in doubtful if other in value or not shown]
-        if doubtful and not any(other in value and marks_of(value) == [mark] for value in self.values):
-            raise ValueError(
-                f"{self.cell(doubtful[0])}, which could have a decimal mark or a thousands separator: "
-                "give the file's decimal mark with --decimal . or --decimal ,"
-            )
-        return mark
-
-    def levels(self, rows: Indices | slice = slice(None)) -> list[str]:
-        """The labels in these rows, each under its first spelling, in order."""
-        present = np.unique(self.codes[rows])
-        spellings = {key(self.values[code]): tidy(self.values[code]) for code in present[present >= 0][::-1]}
-        return [spellings[level] for level in sorted(sorted(spellings), key=label_order)]
+    def counts(self, rows: Indices | slice = slice(None)) -> dict[str, int]:
+        """The labels in these rows, each under its first spelling, in order, and how often each comes."""
+        found = self.cells[rows].drop_nulls().to_frame("text").group_by("text", maintain_order=True).len()
+        spellings, counts = dict[str, str](), Counter[str]()
+        for text, count in found.rows():
+            counts[spellings.setdefault(key(text or EMPTY), tidy(text or EMPTY))] += count
+        ordered = sorted(sorted(spellings), key=lambda label: (label != EMPTY, label_order(label)))
+        return {spellings[label]: counts[spellings[label]] for label in ordered}
 
     def positions(self, levels: Sequence[str], rows: Indices | slice = slice(None)) -> Indices:
         """Each row's place among the levels, or -1 where it is missing."""
-        places, unseen = {key(level): i for i, level in enumerate(levels)}, len(levels)
-        codes = self.codes[rows]
-        positions = np.array([places.get(key(value), unseen) for value in self.values] + [-1])[codes]
-        if (positions == unseen).any():
+        places, cells = {key(level): i for i, level in enumerate(levels)}, self.cells[rows]
+        found = {
+            text: places.get(key(text or EMPTY)) for text in cells.drop_nulls().unique(maintain_order=True)
+        }
+        if unseen := [text for text, place in found.items() if place is None]:
             raise ValueError(
-                f"{self.cell(self.values[codes[positions.argmax()]])}, which the model has not seen. "
+                f"{self.cell(unseen[0])}, which the model has not seen. "
                 f"It knows {listed(levels)}: mend that cell, or name it with --missing"
             )
-        return positions
-
-
-def _marks_shown(cells: list[str]) -> list[str]:
-    """The decimal mark of each cell that is a number with only one of them."""
-    return [marks[0] for marks in map(marks_of, cells) if len(marks) == 1]
+        return cells.replace_strict(found, default=-1, return_dtype=pl.Int64).to_numpy()
 
 
 class Feature(NamedTuple):
@@ -100,6 +129,8 @@ class Feature(NamedTuple):
 
     name: str
     levels: list[str]  # none for a number
+    currency: str = ""
+    unfitted: Sequence[str] = ()  # levels that only the rows left out have
 
     @property
     def terms(self) -> list[str]:

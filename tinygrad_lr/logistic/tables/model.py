@@ -12,10 +12,13 @@ import numpy as np
 from ...engine import ops
 from ...files import PathLike, write_atomically
 from ..inputs import Floats
+from .cells import EMPTY
 from .columns import Column
-from .reading import Table, progress
+from .numbers import numbers
+from .reading import Table
 
-FORMAT, VERSION = "tinygrad_lr.logistic", 1
+FORMAT, VERSION = "tinygrad_lr.logistic", 2
+NEW_IN_VERSION_2: dict[str, Any] = {"ranges": {}, "currencies": {}, "width": None}
 
 
 @dataclass
@@ -28,18 +31,36 @@ class Model:
     threshold: float
     missing: list[str]
     intercept: float
-    columns: dict[str, float | dict[str, float]]  # a number's coefficient, or one for each level
+    columns: dict[
+        str, Any
+    ]  # a number's coefficient, or one for each level. A level that was not fitted has None
+    ranges: dict[str, list[float]]  # each numeric column's least and greatest value
+    currencies: dict[str, str]
+    width: int | None  # how many columns the file had, if it had no header
 
     def probabilities(self, table: Table, missing: Sequence[str] = (), decimal: str | None = None) -> Floats:
         """Each row's probability of the positive class, or nan where a value is missing."""
-        z, places = np.full(len(table.lines), float(self.intercept)), list(map(table.find, self.columns))
-        for j, coef in progress(list(zip(places, self.columns.values(), strict=True)), "Parsing", "columns"):
-            column = Column(table, j, [*self.missing, *missing])
+        self._check_width(table)
+        z, categories = np.full(len(table.lines), float(self.intercept)), []
+        for name, coef in self.columns.items():
+            column = Column(table, table.find(name), [*self.missing, *missing], _labels(coef))
             if isinstance(coef, dict):
-                z += np.array([*coef.values(), np.nan])[column.positions(list(coef))]
+                categories.append((column, coef))
+                z[column.is_absent] = np.nan
             else:
-                z += coef * column.numbers(decimal)
+                z += coef * numbers(column, decimal, self.currencies.get(name, ""), self.ranges.get(name, ()))
+        rows = np.flatnonzero(~np.isnan(z))  # in the others, a new level does no harm
+        for column, coef in categories:
+            z[rows] += np.array(list(coef.values()), float)[column.positions(list(coef), rows)]
         return np.asarray(ops.sigmoid(z))
+
+    def _check_width(self, table: Table) -> None:
+        """Columns that are known by their positions must not have moved."""
+        if self.width and len(table.names) not in (self.width, self.width - (self.target == str(self.width))):
+            raise ValueError(
+                f"the model knows its columns by position, in a file of {self.width}, but this file has "
+                f"{len(table.names)}: keep each column in its place, and leave the target's empty"
+            )
 
     def save(self, path: PathLike) -> None:
         content = {"format": FORMAT, "version": VERSION, **asdict(self)}
@@ -54,9 +75,11 @@ class Model:
             raise ValueError(refusal) from None
         if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
             raise ValueError(refusal)
-        if (version := content.pop("version", None)) != VERSION:
+        if (version := content.pop("version", None)) == 1:
+            content = NEW_IN_VERSION_2 | content
+        elif version != VERSION:
             raise ValueError(
-                f"{path} has format version {version}, but this tinygrad_lr reads version {VERSION}: "
+                f"{path} has format version {version}, but this tinygrad_lr reads up to {VERSION}: "
                 "upgrade it, or fit the model again"
             )
         if content.keys() != Model.__annotations__.keys() or not (model := Model(**content))._is_sound():
@@ -64,12 +87,18 @@ class Model:
         return model
 
     def _is_sound(self) -> bool:
-        if not (isinstance(self.columns, dict) and self.columns and isinstance(self.missing, list)):
+        try:
+            figures = [self.threshold, self.intercept, self.width or 0]
+            figures += [x for low, high in self.ranges.values() for x in (low, high)]
+            for coef in self.columns.values():
+                figures += [x for x in coef.values() if x is not None] if isinstance(coef, dict) else [coef]
+            words = [self.target, self.negative, self.positive, *self.missing, *self.currencies.values()]
+        except (AttributeError, TypeError, ValueError):  # a field is not the container that it should be
             return False
-        numbers: list[Any] = [self.threshold, self.intercept]
-        for coef in self.columns.values():
-            numbers += coef.values() if isinstance(coef, dict) else [coef]
-        words = [self.target, self.negative, self.positive, *self.missing]
-        return all(isinstance(word, str) for word in words) and all(
-            type(number) in (int, float) and math.isfinite(number) for number in numbers
-        )
+        are_numbers = all(type(x) in (int, float) and math.isfinite(x) for x in figures)
+        return bool(self.columns) and are_numbers and all(isinstance(word, str) for word in words)
+
+
+def _labels(coef: Any) -> list[str]:
+    """What was a level in the fit, such as NA, is one here too."""
+    return ["" if level == EMPTY else level for level in coef] if isinstance(coef, dict) else []

@@ -1,128 +1,133 @@
-"""From bytes to a header and rows of text, each row remembering its line so that messages can name it."""
+"""Finding the table in a file's rows: its header, if it has one, and the rows below that."""
 
-import csv
-import io
 import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ...files import PathLike
-from ..extras import needs_extra
-from .cells import key, marks_of, tidy
+from .cells import MISSING, key, listed, marks_of, tidy
+from .sources import TOP, Row, open_table
 
-try:
-    import charset_normalizer
-    import clevercsv
-except ModuleNotFoundError as error:
-    raise ValueError(needs_extra("reading a table", "clevercsv charset-normalizer")) from error
-
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_COLUMNS = 2000
-ONE_COLUMN = "\x1f"  # as a separator, it splits nothing
-TOP = 50  # the header is within this many lines
-
-Row = tuple[int, list[str]]  # a line number, and that line's cells
 
 
 @dataclass
 class Table:
-    """A file's cells, as text."""
+    """A file's cells, as text. An empty one may be null."""
 
     names: list[str]  # "" for a column with no name
-    cells: NDArray[Any]  # of shape (rows, columns)
+    cells: pl.DataFrame
     lines: NDArray[np.int64]
-    header_line: int
+    header_line: int | None
     separator: str
+    is_from_r: bool
 
     @cached_property
-    def keys(self) -> NDArray[Any]:
-        return np.array(list(map(key, self.names)), object)
+    def keys(self) -> list[str]:
+        return list(map(key, self.names))
+
+    @cached_property
+    def first_cells(self) -> set[str]:
+        """Enough of the table to show its habits, such as its decimal mark."""
+        return {cell.strip() for row in self.cells.head(1000).rows() for cell in row if cell}
+
+    @cached_property
+    def plain(self) -> pl.DataFrame:
+        """The cells that are plain numbers, such as -2.5, and null for the others."""
+        return self.cells.select(pl.all().cast(pl.Float64, strict=False))
 
     def find(self, name: str) -> int:
         """The position of a column, whatever the case and spacing of its name."""
-        found: list[int] = np.flatnonzero(self.keys == key(name)).tolist()
-        if len(found) > 1:
-            raise ValueError(f"{len(found)} columns are named {name!r}: rename all but one")
-        if not found:
-            raise ValueError(f"no column is named {name!r}: line {self.header_line} has {listed(self.names)}")
-        return found[0]
+        if (count := self.keys.count(key(name))) > 1:
+            raise ValueError(f"{count} columns are named {name!r}: rename all but one")
+        if not count:
+            found = f"line {self.header_line} has {listed(self.names)}"
+            if not self.header_line:
+                found = (
+                    f"line {self.lines[0]} looks like data, so the columns are named 1 to {len(self.names)}"
+                )
+            raise ValueError(f"no column is named {name!r}: {found}")
+        return self.keys.index(key(name))
 
 
-def listed(names: Sequence[str], most: int = 40) -> str:
-    return ", ".join(map(repr, names[:most])) + ", ..." * (len(names) > most)
-
-
-def progress(items: Iterable[Any] | None, doing: str, unit: str, total: int | None = None) -> Any:
-    """The items, with a bar on standard error if they take more than a second."""
-    return tqdm(items, doing, total, leave=False, unit=f" {unit}", delay=1)
-
-
-def read_table(path: PathLike, expected: Sequence[str]) -> Table:
+def read_table(
+    path: PathLike, expected: Sequence[str], *, encoding: str | None = None, sheet: str | None = None
+) -> Table:
     """Read a file. Its header is the line near the top that holds most of the expected names."""
-    text = _text(path)
-    wanted, stream = set(map(key, expected)), io.StringIO(text, newline=None)
-    top = list(itertools.islice(stream, TOP))
-    separator = _separator(top, wanted)
-    rows = _rows(itertools.chain(top, progress(stream, "Reading", "lines", text.count("\n"))), separator)
-    first = list(itertools.islice(rows, TOP))
-    header = max(first, key=lambda row: _likeness(row[1], wanted))
-    names = _names(header, wanted)
-    lines, cells = _body(itertools.chain(first[first.index(header) + 1 :], rows), len(names), header[0])
-    if not lines:
-        raise ValueError(f"there are no rows below the header on line {header[0]}")
-    return Table(
-        names, np.array(cells, object).reshape(-1, len(names)), np.array(lines), header[0], separator
+    wanted = set(map(key, expected))
+    source = open_table(path, wanted, encoding, sheet)
+    top = [row for row in itertools.islice(source.rows(), TOP) if "".join(row[1]).strip()]
+    if not top:
+        raise ValueError(
+            f"{path} has nothing in its first {TOP} lines: it needs a header, and rows below that"
+        )
+    header_line, first_line, names = _header(top, wanted, source.begins_in_quotes)
+    if len(names) > MOST_COLUMNS:
+        raise ValueError(
+            f"the file has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}: delete some"
+        )
+    cells = source.regular_rows(first_line, len(names))
+    if cells is None:
+        rows = itertools.dropwhile(lambda row: row[0] < first_line, source.rows())
+        lines, cells = _body(tqdm(rows, "Reading", leave=False, unit=" lines", delay=1), len(names))
+    else:
+        lines = np.arange(len(cells)) + first_line
+    length = len(cells)
+    while (
+        length and not "".join(filter(None, cells.row(length - 1))).strip()
+    ):  # the empty rows that end a sheet
+        length -= 1
+    if not length:
+        raise ValueError(f"there are no rows below the header on line {header_line}")
+    # R puts all text in quotes, and so leaves them off only where NA means a missing value.
+    is_from_r = bool(header_line and source.begins_in_quotes(header_line)) and '"NA"' not in source.text
+    return Table(names, cells.head(length), lines[:length], header_line, source.separator, is_from_r)
+
+
+def _header(
+    top: list[Row], wanted: set[str], is_quoted: Callable[[int], bool]
+) -> tuple[int | None, int, list[str]]:
+    """The header's line, the line on which the rows begin, and the columns' names."""
+    width = len(top[len(top) // 2][1])
+    first, *below = [
+        row for row in top if len(row[1]) == width and (width < 2 or len([*filter(None, row[1])]) > 1)
+    ] or top
+    positions = [str(j + 1) for j in range(width)]
+    is_named = any(
+        wanted.difference(positions).intersection(map(key, cells)) for _, cells in top[: top.index(first) + 1]
     )
+    if not is_named and _is_data(first[1], [cells for _, cells in below]):
+        return None, first[0], positions
+    line, cells = max(top, key=lambda row: _likeness(row[1], wanted.difference(positions)))
+    names, below = list(map(tidy, cells)), [row for row in top if row[0] > line]
+    while not names[-1]:
+        names.pop()
+    if is_quoted(line) and below and all(len(row) == len(names) + 1 and is_quoted(at) for at, row in below):
+        names.insert(0, "")  # R gives its row names no heading
+    return line, line + 1 + "".join(cells).count("\n"), names
 
 
-def _text(path: PathLike) -> str:
-    # Every encoding that can read the bytes is kept, however odd the text looks, and the strictest wins.
-    readings = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf)
-    if not readings:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: save it as CSV")
-    text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"{path} is not plain text, as line {line} holds a NUL character: save it as CSV")
-    if not text.strip():
-        raise ValueError(f"{path} is empty: it needs a line of column names, and rows below that")
-    return text
-
-
-def _separator(top: list[str], wanted: set[str]) -> str:
-    """CleverCSV's choice, among the separators that leave most of the expected names whole."""
-
-    def names_found(separator: str) -> int:
-        splits = (
-            next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) for line in top
-        )
-        return max(
-            (len(wanted.intersection(map(key, cells))) for cells in splits if len(cells) > 1), default=0
-        )
-
-    found = {separator: names_found(separator) for separator in ",;\t| "}
-    if not any(found.values()) and any(key(line.replace('"', "")) in wanted for line in top):
-        return ONE_COLUMN
-    allowed = [separator for separator in found if found[separator] == max(found.values())]
-    sample = "".join(line[:2000].rstrip("\n") + "\n" for line in top)
-    return getattr(clevercsv.Sniffer().sniff(sample, delimiters=allowed), "delimiter", "") or allowed[0]
-
-
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"line {line} cannot be read ({error}): check its quotation marks") from None
+def _is_data(first: list[str], below: list[list[str]]) -> bool:
+    """Data is like the rows below. A header has a word above numbers, or else numbers the columns."""
+    if [cell.strip() for cell in first[:3]] in (["0", "1", "2"], ["1", "2", "3"]) and len(set(first)) == len(
+        first
+    ) > 3:
+        return False
+    columns = [[row[j].strip() for row in below if j < len(row)] for j in range(len(first))]
+    pairs = [
+        (cell.strip(), column)
+        for cell, column in zip(first, columns, strict=True)
+        if key(cell) not in MISSING
+    ]
+    if any(not marks_of(cell) and column and all(map(marks_of, column[:3])) for cell, column in pairs):
+        return False
+    return any(marks_of(cell) or cell in column for cell, column in pairs)
 
 
 def _likeness(cells: list[str], wanted: set[str]) -> tuple[int, int, bool]:
@@ -134,24 +139,8 @@ def _likeness(cells: list[str], wanted: set[str]) -> tuple[int, int, bool]:
     return found, min(2, len(filled)), found > 0 and filled[-1] - filled[0] < len(filled)
 
 
-def _names(header: Row, wanted: set[str]) -> list[str]:
-    line, names = header[0], list(map(tidy, header[1]))
-    while names and not names[-1]:
-        names.pop()
-    if len(names) > MOST_COLUMNS:
-        raise ValueError(
-            f"the file has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}: delete some"
-        )
-    if not names or (any(map(marks_of, names)) and wanted.isdisjoint(map(key, names))):
-        lacking = f", and no line names the column {min(wanted)!r}" if wanted else ""
-        raise ValueError(
-            f"line {line} looks like data{lacking}: the file needs a header, a first line of column names"
-        )
-    return names
-
-
-def _body(rows: Iterable[Row], width: int, header_line: int) -> tuple[list[int], list[str]]:
-    """The rows' line numbers, and all their cells in one list."""
+def _body(rows: Iterable[Row], width: int) -> tuple[NDArray[np.int64], pl.DataFrame]:
+    """The rows' line numbers, and their cells."""
     lines, flat = list[int](), list[str]()
     for line, cells in rows:
         if len(cells) != width:
@@ -161,11 +150,10 @@ def _body(rows: Iterable[Row], width: int, header_line: int) -> tuple[list[int],
                 cells = [""] * width
             elif len(cells) < width or "".join(cells[width:]).strip():
                 raise ValueError(
-                    f"line {line} has {len(cells)} cell(s), but the header on line {header_line} has "
-                    f"{width}: mend or delete that line"
+                    f"line {line} has {len(cells)} cell(s), but the table has {width}: mend or delete it"
                 )
         lines.append(line)
         flat += cells[:width]
-    while lines and not "".join(flat[-width:]).strip():
-        del lines[-1], flat[-width:]
-    return lines, flat
+    return np.array(lines, int), pl.DataFrame(
+        [pl.Series(str(j), flat[j::width], pl.String) for j in range(width)]
+    )

@@ -85,7 +85,8 @@ class Drawing:
         counts = Counter(x.family for x in closed)
 
         def is_building_block(x: Group) -> bool:
-            is_simple = x.kind not in ("run", "layer") and all(y.kind == "statement" for y in x.inner())
+            small = ("statement", "unit") if x.kind == "module" else ("statement",)
+            is_simple = x.kind not in ("run", "layer") and all(y.kind in small for y in x.inner())
             is_one_of_many = counts[x.family] > 2 or (x.kind in ("module", "statement") and len(closed) > 1)
             return is_simple and is_one_of_many
 
