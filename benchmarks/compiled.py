@@ -9,7 +9,7 @@ import micrograd.engine
 import tinygrad_lr as tl
 
 from . import scalars, steps
-from .timing import agree, duration, header, race, row
+from .timing import agree, duration, header, race, row, summarise
 
 PURE = partial(tl.compile, pure=True)
 OURS = {"default": tl.compile, "`pure=True`": PURE}
@@ -43,10 +43,7 @@ def tensor_steps():
         row(work.name, *map(duration, [*times.values(), *first]))
         for (ours, peer), seen in ratios.items():
             seen.append(times[peer] / times[ours])
-    print()
-    header("ratio", "lowest", "geometric mean", "highest")
-    for (ours, peer), seen in ratios.items():
-        row(f"{ours} against {peer}", *(f"{of(seen):.2f}x" for of in (min, statistics.geometric_mean, max)))
+    summarise(ratios)
 
 
 def value_net():

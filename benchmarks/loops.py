@@ -1,7 +1,6 @@
 """`backend="numba"` against `jax.jit` and PyTorch for a whole step, and what compiling costs."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ import numpy as np
 import tinygrad_lr as tl
 
 from . import steps, transformers
-from .timing import agree, duration, header, race, row
+from .timing import agree, duration, header, race, row, summarise
 
 DEFAULT = partial(tl.compile, backend="numba")
 PURE = partial(DEFAULT, pure=True)
@@ -72,10 +71,7 @@ def nets():
         row(name, *map(duration, [*times.values(), *costs]), pays)
         for (mine, peer), seen in ratios.items():
             seen.append(times[peer] / times[mine])
-    print()
-    header("ratio", "lowest", "geometric mean", "highest")
-    for (mine, peer), seen in ratios.items():
-        row(f"{mine} against {peer}", *(f"{of(seen):.2f}x" for of in (min, statistics.geometric_mean, max)))
+    summarise(ratios)
 
 
 def other_layers():

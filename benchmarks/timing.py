@@ -52,3 +52,11 @@ def header(*columns):
 
 def row(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def summarise(ratios):
+    """`ratios` has a list for each pair of rivals' names, ours first."""
+    print()
+    header("ratio", "lowest", "geometric mean", "highest")
+    for (ours, peer), seen in ratios.items():
+        row(f"{ours} against {peer}", *(f"{of(seen):.2f}x" for of in (min, statistics.geometric_mean, max)))

@@ -65,7 +65,7 @@ def test_a_level_with_one_row_gets_its_counts_and_no_claim(run):
 
 def test_the_report_gives_ranges_and_says_how_the_positive_class_was_chosen(run):
     assert "Hours runs from 0 to 1" in run("fit hours.csv --target Pass")
-    assert "because no reads as a no. For the other, pass --positive no." in run(
+    assert "because 'no' is a negative answer. For the other, pass --positive no." in run(
         "fit shop.csv --target bought"
     )
 

@@ -252,7 +252,7 @@ def test_a_cache_that_others_can_write_into_is_not_used(tmp_path, monkeypatch):
 
 def test_without_numba_the_message_says_how_to_install_it():
     script = "import sys, tinygrad_lr as tl; sys.modules['numba'] = None; tl.compile(abs, backend='numba')"
-    assert 'pip install "tinygrad_lr[fast]"' in run_script(script)
+    assert 'pip install ".[fast]"' in run_script(script)
 
 
 def test_an_unknown_backend_is_refused():

@@ -38,7 +38,7 @@ def _positive_class(data: Dataset, was_asked: bool) -> str:
         return f"{positive} is the positive class, as --positive says."
     ranks = [label_order(label)[0] for label in data.classes]
     reason = "it is the larger number" if ranks == [0, 0] else "it sorts last"
-    reason = f"{negative} reads as a no" if ranks[0] == 1 or negative == EMPTY else reason
+    reason = f"{negative!r} is a negative answer" if ranks[0] == 1 or negative == EMPTY else reason
     other = f"For the other, pass --positive {shlex.quote(negative)}."
     return f"{positive} is the positive class, because {reason}. {other}"
 

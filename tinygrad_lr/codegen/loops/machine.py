@@ -19,7 +19,10 @@ try:
     import platformdirs
     import scipy.linalg  # noqa: F401, as numba takes its BLAS from here
 except ImportError as error:
-    raise ImportError(f'backend="numba" needs {error.name}: pip install "tinygrad_lr[fast]"') from None
+    raise ImportError(
+        'backend="numba" needs the extra `fast`: run pip install ".[fast]" in the clone, '
+        "or pip install numba scipy platformdirs"
+    ) from error
 
 HEADER = '''import numpy as np
 from numba import njit
