@@ -165,3 +165,13 @@ def test_without_the_extra_the_message_gives_the_install_command():
     code = "import sys; sys.modules['polars'] = None; from tinygrad_lr.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", code, "fit", "a.csv", "--target", "y"], capture_output=True)
     assert done.returncode == 2 and b'pip install ".[data]"' in done.stderr
+
+
+def test_the_remedy_for_a_third_label_leaves_other_columns_alone(run):
+    Path("t.csv").write_text("x,y\n1,0\n2,0\n2,1\n2,1\n3,0\n4,1\n5,0\n6,1\n7,2\n")
+    assert "--missing y=2" in run("fit t.csv --target y", 2)
+    assert json.loads(run("fit t.csv --target y --missing y=2 --json"))["n"] == 8
+
+
+def test_counted_rows_cannot_be_held_out(run):
+    assert "counts several times" in run("fit shop.csv --target bought --weights n --holdout 0.3", 2)

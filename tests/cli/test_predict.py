@@ -142,7 +142,7 @@ def test_the_currency_must_be_that_of_the_fit(predict):
     Path("t.csv").write_text(HOURS.replace("\n0,", "\n$0,").replace("\n1,", "\n$1,"))
     predict.run("fit t.csv --target Pass --save t.json")
     assert [label for _, label in predict("t", "Hours\n$1\n0")] == ["1", "0"]
-    assert "not a number like $12.5" in predict("t", "Hours\n€1", code=2)
+    assert "not a number like 12.5 in $" in predict("t", "Hours\n€1", code=2)
 
 
 def test_the_training_file_can_be_predicted_whatever_its_levels(predict):
@@ -186,3 +186,16 @@ def test_a_named_pipe_is_written_into(predict):
     predict("hours", "Hours\n1\n", "--output pipe")
     assert os.read(reader, 15) == b"row,probability"
     os.close(reader)
+
+
+@pytest.mark.parametrize("age", ["0.45", "4500"])
+def test_a_column_on_another_scale_is_refused_either_way(predict, age):
+    assert "Use the same units" in predict("shop", f"age,town\n{age},Lima\n", code=2)
+    assert len(predict("shop", f"age,town\n{age},Lima\n45,Lima\n")) == 2
+
+
+def test_columns_known_by_position_must_not_shift(predict):
+    Path("bare.csv").write_text("3,5,0\n4,7,1\n5,5,1\n3,7,0\n4,6,0\n3,6,1\n5,6,0\n")
+    predict.run("fit bare.csv --target 3 --save bare.json")
+    assert predict("bare", "4,6\n") == predict("bare", "4,6,1\n") == predict("bare", "4,6,\n")
+    assert "that column was the target" in predict("bare", "1,4,6\n", code=2)

@@ -57,12 +57,11 @@ def run(args: argparse.Namespace) -> None:
     from ..logistic import report
 
     check_outputs([args.file], [args.save, args.plot])
+    if args.weights and args.holdout is not None:
+        raise ValueError("--holdout cannot split a row that counts several times: leave out it or --weights")
     data, width = _read(args)
     fitted: Any = slice(None) if args.holdout is None else ~data.hold_out(args.holdout)
     names = [term for feature in data.features for term in feature.terms]
-
-    def weights(rows: Any) -> Any:
-        return None if data.weights is None else data.weights[rows]
 
     with warnings.catch_warnings(), tqdm(desc="Fitting", unit=" steps", leave=False, delay=1) as bar:
         warnings.simplefilter("ignore", logistic.SeparationWarning)  # the report says so
@@ -70,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
             data.X[fitted],
             data.y[fitted],
             args.l2,
-            sample_weight=weights(fitted),
+            sample_weight=data.weights,
             names=names,
             after_step=bar.update,
         )
@@ -80,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
             data.y[rows],
             args.threshold,
             held_out=rows is not fitted,
-            sample_weight=weights(rows),
+            sample_weight=data.weights,
         )
         for rows in ([fitted] if args.holdout is None else [fitted, ~fitted])
     ]
@@ -123,7 +122,7 @@ def _model(data: Dataset, fit: Fit, args: argparse.Namespace, width: int | None)
         else:
             columns[name] = next(coefs)
     ranges = {name: found for name, found in contents(data).items() if isinstance(found, list)}
-    currencies = {feature.name: feature.currency for feature in data.features if feature.currency}
+    units = {feature.name: feature.unit for feature in data.features if feature.unit}
     negative, positive = data.classes
     return Model(
         data.target,
@@ -134,6 +133,6 @@ def _model(data: Dataset, fit: Fit, args: argparse.Namespace, width: int | None)
         fit.intercept,
         columns,
         ranges,
-        currencies,
+        units,
         width,
     )

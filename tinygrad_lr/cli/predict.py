@@ -41,7 +41,11 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     parser.add_argument(
-        "--missing", action="append", default=[], metavar="TEXT", help="one more way to write a missing value"
+        "--missing",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="one more missing value, or COLUMN=TEXT for one column",
     )
 
 

@@ -26,10 +26,44 @@ def test_other_columns_do_not_turn_thousands_into_decimals(read):
         read("income", ["1.200", "950"])
 
 
-@pytest.mark.parametrize("form", ["{} kg", "{}cm", "{}%", "{}.5 hours"])
-def test_measurements_with_a_unit_never_become_categories(read, form):
-    with pytest.raises(ValueError, match="line 2.*not a number"):
-        read("size", [form.format(60 + i % 7) for i in range(12)])
+@pytest.mark.parametrize("form", ["{} kg", "{}cm", "{}%", "{} %"])
+def test_measurements_with_one_unit_are_numbers(read, form):
+    assert read("size", [form.format(60 + i) for i in range(12)]).X[:, 0].tolist() == [*range(60, 72)]
+
+
+@pytest.mark.parametrize(("last", "line"), [("12 lb", 13), ("1.5 hours", 13), ("heavy", 13), ("0.5", 2)])
+def test_measurements_with_several_units_never_become_numbers_or_categories(read, last, line):
+    with pytest.raises(ValueError, match=f"line {line}.*not a number"):
+        read("size", [*(f"{60 + i} kg" for i in range(11)), last])
+
+
+def test_an_accountants_dash_is_zero(read):
+    assert read("balance", ["$5", "$-", "$ -", "$7", "$8", "-"]).X[:, 0].tolist() == [5, 0, 0, 7, 8]
+
+
+def test_a_missing_value_may_belong_to_one_column(read):
+    data = read("dose", [0, 1, 2, 3, 0, 5], missing=["Dose=0"])
+    assert data.X[:, 0].tolist() == [1, 2, 3, 5] and data.rows_left_out == {"dose": 2}
+
+
+def test_a_box_that_holds_its_own_text_is_fitted_when_asked(read):
+    cells = ["I agree", "", "", "I agree", "I agree", ""]
+    assert "--categorical" in read("box", cells).columns_left_out["box"]
+    assert read("box", cells, categorical=["box"]).X[:, 0].tolist() == [1, 0, 0, 1, 1, 0]
+    assert read("box", cells, features=["other"], categorical=["box"]).columns_left_out == {
+        "box": "is not in --features"
+    }
+
+
+def test_a_row_of_totals_is_refused_unless_it_is_a_level(read):
+    with pytest.raises(ValueError, match="line 8 looks like a row of totals.*--label Total"):
+        read("g", [*"aaabbb", "Total"])
+    assert len(read("g", [*"aaabbb", "Total"], labels=["Total"]).y) == 7
+    assert len(read("g", ["Total", "Partial"] * 3).y) == 6
+
+
+def test_a_title_with_a_number_does_not_hide_the_header(read):
+    assert read("x", [4, 2, 7, 1], top="Report\nYear:;2024;\n\n").X[:, 0].tolist() == [4, 2, 7, 1]
 
 
 @pytest.mark.parametrize(

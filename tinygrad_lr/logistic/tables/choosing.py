@@ -1,5 +1,7 @@
 """Which columns and rows of a table to fit, with a note of everything that is left out and why."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,16 +12,17 @@ from ..inputs import Flags, Floats
 from .cells import key, listed
 from .columns import MOST_LEVELS, Column, Feature, Indices
 from .kinds import is_numeric, unusable
-from .numbers import currency_of, numbers
+from .numbers import numbers, unit_of
 from .reading import Table
 from .target import classes_of
 
 MOST_TERMS, MOST_ENTRIES = 1000, 250_000_000
+TOTAL = re.compile(r"(grand )?total(s|es| general)?:?")
 
 
 class Amounts(NamedTuple):
     values: Floats
-    currency: str
+    unit: str
 
 
 @dataclass
@@ -86,6 +89,7 @@ def choose(
     )
     if goal in asked + weighted:
         raise ValueError(f"{target!r} is the target, so it cannot also be in --features or --weights")
+    _refuse_totals(table, labels)
     outcome = Column(table, goal, missing, labels).with_doubtful_labels()
     classes, all_labels = classes_of(outcome, positive)
     absent, counts = {outcome.name: outcome.is_absent}, None
@@ -95,12 +99,14 @@ def choose(
 
     candidates = asked or [j for j in range(len(table.names)) if j not in (goal, *weighted)]
     candidates = [j for j in dict.fromkeys(candidates) if j not in dropped]
-    kept, left_out = dict[str, Column | Amounts](), dict[str, str]()
+    kept = dict[str, Column | Amounts]()
+    left_out = {table.names[j]: "is not in --features" for j in labelled if asked and j not in asked}
     for j in candidates:
         column = Column(table, j, missing)
         numeric = j not in labelled and is_numeric(column)
         if not numeric or len(column.sample) == 1:  # a column of 1 and empty is of ticked boxes
-            column = Column(table, j, missing, labels).with_doubtful_labels()
+            was_asked = not numeric and j in asked + labelled
+            column = Column(table, j, missing, labels).with_doubtful_labels(was_asked)
             numeric = numeric and "" not in column.sample
         if not asked and j not in labelled and (reason := unusable(column, numeric, len(candidates) == 1)):
             left_out[column.name or f"column {j + 1}"] = reason
@@ -108,8 +114,8 @@ def choose(
         table.find(column.name)  # which refuses a name that is used twice
         kept[column.name], absent[column.name] = column, column.is_absent
         if numeric:
-            values = numbers(column, decimal, currency := currency_of(column))
-            kept[column.name], absent[column.name] = Amounts(values, currency), np.isnan(values)
+            values = numbers(column, decimal, unit := unit_of(column))
+            kept[column.name], absent[column.name] = Amounts(values, unit), np.isnan(values)
     if not kept:
         reasons = "".join(f"; {name!r} {why}" for name, why in left_out.items())
         raise ValueError(
@@ -127,6 +133,19 @@ def choose(
     return Dataset(
         outcome.name, classes, all_labels, *_matrix(kept, rows), y, counts, left_out, lost, lacking
     )
+
+
+def _refuse_totals(table: Table, labels: Sequence[str]) -> None:
+    """A sheet often ends in a row of totals, or in one for each class."""
+    first, last = table.cells.to_series(0), range(len(table.lines))[-2:]
+    for i in last:
+        text = (first[i] or "").strip()
+        is_total = TOTAL.fullmatch(key(text)) and key(text) not in map(key, labels)
+        if is_total and not (first.head(last[0]) == first[i]).any():
+            raise ValueError(
+                f"line {table.lines[i]} looks like a row of totals: delete it, "
+                f"or pass --label {shlex.quote(text)} if it is data"
+            )
 
 
 def _complete_rows(absent: dict[str, Flags]) -> tuple[Flags, dict[str, int]]:
@@ -148,7 +167,7 @@ def _weights(column: Column, decimal: str | None) -> Floats:
 
 def _feature(name: str, column: Column | Amounts, rows: Indices) -> Feature:
     if isinstance(column, Amounts):
-        return Feature(name, [], column.currency)
+        return Feature(name, [], column.unit)
     levels = list(column.counts(rows))
     fitted = set(map(key, levels))
     return Feature(name, levels, unfitted=[level for level in column.counts() if key(level) not in fitted])

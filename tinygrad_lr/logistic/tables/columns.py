@@ -27,7 +27,8 @@ class Column:
         self, table: Table, position: int, missing: Collection[str] = (), labels: Collection[str] = ()
     ) -> None:
         self.table, self.position, self.name = table, position, table.names[position]
-        self.missing, self.labels = missing, labels
+        self.missing = missing = self._own(missing)
+        self.labels = labels
         self.cells = table.cells.to_series(position)
         self.plain = table.plain.to_series(position)  # most columns hold nothing else
         self.words: list[str] = []  # the other cells that are short enough to mean a missing value
@@ -38,6 +39,11 @@ class Column:
                 others.filter(others.str.len_chars() <= max([12, *map(len, missing)]) + 9).unique().to_list()
             )
             self._clear(list(filter(self._is_missing, self.words)))
+
+    def _own(self, missing: Collection[str]) -> list[str]:
+        """`age=0` makes 0 a missing value in the column age alone."""
+        parts = [(text, *text.partition("=")) for text in missing]
+        return [value if sign and key(name) == key(self.name) else text for text, name, sign, value in parts]
 
     def _clear(self, texts: list[str]) -> None:
         self.cells = self.cells.set(self.cells.is_in(texts), None)
@@ -68,10 +74,10 @@ class Column:
             f"line {self.table.lines[self.cells.index_of(value)]}: column {self.name!r} holds {value[:60]!r}"
         )
 
-    def with_doubtful_labels(self) -> "Column":
+    def with_doubtful_labels(self, was_asked: bool = False) -> "Column":
         """Among labels, `-`, `NA` and an empty cell may be labels too. The other labels say which."""
         others, own = set(map(key, self.sample)), set(map(key, self.missing))
-        has_ticks = len(others) == 1 and others <= TICKS
+        has_ticks = len(others) == 1 and (was_asked or others <= TICKS)
         found = [text for text in ("", "-") if has_ticks] + ["-"] * ("+" in others)
         if "NA" in self.words and "na" not in own | set(map(key, self.labels)) and self._is_na_a_label():
             found.append("NA")
@@ -129,7 +135,7 @@ class Feature(NamedTuple):
 
     name: str
     levels: list[str]  # none for a number
-    currency: str = ""
+    unit: str = ""  # such as $ or kg
     unfitted: Sequence[str] = ()  # levels that only the rows left out have
 
     @property

@@ -50,6 +50,8 @@ def unusable(column: Column, numeric: bool, alone: bool) -> str | None:
     """Why a column that nobody asked for should be left out, if so. `alone` means there is no other."""
     filled, sample = column.cells.count(), column.sample
     words = re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+    if not numeric and len(sample) == 1 and 1 < filled < len(column.cells):
+        return "holds one label and empty cells, which --categorical would fit as two levels"
     if not filled or (2 * filled < len(column.cells) and not alone):
         return "is mostly empty" if filled else "is empty"
     if not column.name:

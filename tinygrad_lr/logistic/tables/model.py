@@ -12,13 +12,13 @@ import numpy as np
 from ...engine import ops
 from ...files import PathLike, write_atomically
 from ..inputs import Floats
-from .cells import EMPTY
+from .cells import EMPTY, key
 from .columns import Column
 from .numbers import numbers
 from .reading import Table
 
 FORMAT, VERSION = "tinygrad_lr.logistic", 2
-NEW_IN_VERSION_2: dict[str, Any] = {"ranges": {}, "currencies": {}, "width": None}
+NEW_IN_VERSION_2: dict[str, Any] = {"ranges": {}, "units": {}, "width": None}
 
 
 @dataclass
@@ -35,12 +35,12 @@ class Model:
         str, Any
     ]  # a number's coefficient, or one for each level. A level that was not fitted has None
     ranges: dict[str, list[float]]  # each numeric column's least and greatest value
-    currencies: dict[str, str]
+    units: dict[str, str]
     width: int | None  # how many columns the file had, if it had no header
 
     def probabilities(self, table: Table, missing: Sequence[str] = (), decimal: str | None = None) -> Floats:
         """Each row's probability of the positive class, or nan where a value is missing."""
-        self._check_width(table)
+        self._check_positions(table)
         z, categories = np.full(len(table.lines), float(self.intercept)), []
         for name, coef in self.columns.items():
             column = Column(table, table.find(name), [*self.missing, *missing], _labels(coef))
@@ -48,19 +48,28 @@ class Model:
                 categories.append((column, coef))
                 z[column.is_absent] = np.nan
             else:
-                z += coef * numbers(column, decimal, self.currencies.get(name, ""), self.ranges.get(name, ()))
+                z += coef * numbers(column, decimal, self.units.get(name, ""), self.ranges.get(name, ()))
         rows = np.flatnonzero(~np.isnan(z))  # in the others, a new level does no harm
         for column, coef in categories:
             z[rows] += np.array(list(coef.values()), float)[column.positions(list(coef), rows)]
         return np.asarray(ops.sigmoid(z))
 
-    def _check_width(self, table: Table) -> None:
+    def _check_positions(self, table: Table) -> None:
         """Columns that are known by their positions must not have moved."""
         if self.width and len(table.names) not in (self.width, self.width - (self.target == str(self.width))):
             raise ValueError(
                 f"the model knows its columns by position, in a file of {self.width}, but this file has "
                 f"{len(table.names)}: keep each column in its place, and leave the target's empty"
             )
+        if self.width == len(table.names) and self.negative != f"not {self.positive}":
+            outcome = Column(table, table.find(self.target), self.missing)
+            if outcome.sample and {key(self.negative), key(self.positive)}.isdisjoint(
+                map(key, outcome.sample)
+            ):
+                raise ValueError(
+                    f"{outcome.cell(next(iter(outcome.sample)))}, but in the fit that column was the target: "
+                    "keep each column in its place, and leave the target's empty"
+                )
 
     def save(self, path: PathLike) -> None:
         content = {"format": FORMAT, "version": VERSION, **asdict(self)}
@@ -92,7 +101,7 @@ class Model:
             figures += [x for low, high in self.ranges.values() for x in (low, high)]
             for coef in self.columns.values():
                 figures += [x for x in coef.values() if x is not None] if isinstance(coef, dict) else [coef]
-            words = [self.target, self.negative, self.positive, *self.missing, *self.currencies.values()]
+            words = [self.target, self.negative, self.positive, *self.missing, *self.units.values()]
         except (AttributeError, TypeError, ValueError):  # a field is not the container that it should be
             return False
         are_numbers = all(type(x) in (int, float) and math.isfinite(x) for x in figures)

@@ -1,20 +1,19 @@
-"""A column as numbers: its currency sign, its decimal mark, and whether it is on the scale of a fit."""
+"""A column as numbers: its unit, its decimal mark, and whether it is on the scale of a fit."""
 
 import re
+import statistics
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
-from ..inputs import Floats
-from .cells import AMBIGUOUS, CURRENCY, NUMBER, OTHER_MARK, SPACES, marks_of
+from ..inputs import Flags, Floats
+from .cells import AMBIGUOUS, CURRENCY, NUMBER, OTHER_MARK, SPACES, UNIT, marks_of
 from .columns import MOST_LEVELS, Column
 
 PRICE = re.compile(rf"([-+−]?) ?({CURRENCY})?[{SPACES}]?(.*?)[{SPACES}]?({CURRENCY})?", re.IGNORECASE)
-REACH, FAR = (
-    10,
-    100,
-)  # times the largest number in a fit: a new one may well be within the first, and not past the second
+MEASURE = re.compile(rf".*\d[{SPACES}]?({UNIT})", re.IGNORECASE)
+REACH = 10  # a new number may well be this many times larger or smaller than any in the fit
 
 
 def currency_of(column: Column) -> str:
@@ -26,14 +25,24 @@ def currency_of(column: Column) -> str:
     return signs.pop() if len(signs) == 1 else ""
 
 
+def unit_of(column: Column) -> str:
+    """Its currency, or else its commonest unit, such as kg. Beside a bare 0.5, even 5% is in doubt."""
+    if column.is_plain or any(map(marks_of, column.sample)):
+        return currency_of(column)
+    units = [found[1] for found in map(MEASURE.fullmatch, column.sample) if found]
+    return currency_of(column) or statistics.mode(units or [""])
+
+
 def numbers(
-    column: Column, decimal: str | None = None, currency: str = "", fitted: Sequence[float] = ()
+    column: Column, decimal: str | None = None, unit: str = "", fitted: Sequence[float] = ()
 ) -> Floats:
     """Each row's number, or nan where it is missing. `fitted` is the column's range in a fit."""
     cells = column.cells
-    if currency:
-        sign, space = re.escape(currency), f"[{SPACES}]?"
-        cells = cells.str.replace(f"^([-+−]?) ?{sign}{space}|{space}{sign}$", "$1")
+    if unit:
+        sign, space = re.escape(unit), f"[{SPACES}]*"
+        cells = cells.str.replace(f"^([-+−]?) ?{sign}{space}|{space}{sign}$", "$1").replace(
+            "-", "0"
+        )  # $- is 0
     mark = decimal or _decimal_mark(column, cells, fitted)
     values = column.plain
     if mark != "." or not column.is_plain:
@@ -44,7 +53,11 @@ def numbers(
         values = digits.cast(pl.Float64, strict=False).set(~is_number.fill_null(True), None)
     if (is_stray := ~values.is_finite().fill_null(False) & cells.is_not_null()).any():
         stray = column.cells.filter(is_stray)[0]
-        cause = "too large" if mark in marks_of(stray) else f"not a number like {currency}12{mark}5"
+        cause = (
+            "too large"
+            if mark in marks_of(stray)
+            else f"not a number like 12{mark}5{f' in {unit}' * bool(unit)}"
+        )
         advice = "mend that cell, or name it with --missing"
         if not fitted:
             advice += ". Or name the column in --drop" + " or --categorical" * (
@@ -54,9 +67,11 @@ def numbers(
     # By value, now that the mark is known: the marker -999 is also the cell -999.000.
     markers = [_value(text, mark) for text in column.missing if mark in marks_of(text)]
     result = (values.set(values.is_in(markers), None) if markers else values).to_numpy()
-    if fitted and (np.abs(result[~np.isnan(result)]) > FAR * max(map(abs, fitted))).all() and cells.count():
+    sizes = np.abs(result[np.abs(result) > 0])
+    if fitted and len(sizes) and not _is_within_reach(sizes, fitted).any():
+        first = column.cells[int(np.argmax(np.abs(result) > 0))]
         raise ValueError(
-            f"{column.cell(column.cells.drop_nulls()[0])}, but in the fit it ran from {fitted[0]:g}"
+            f"{column.cell(first)}, but in the fit it ran from {fitted[0]:g}"
             f" to {fitted[1]:g}. Use the same units. If the fit took thousands for decimals, "
             "fit again with --decimal"
         )
@@ -100,14 +115,16 @@ def _decimal_mark(column: Column, cells: pl.Series, fitted: Sequence[float]) -> 
     )
 
 
+def _is_within_reach(sizes: Floats, fitted: Sequence[float]) -> Flags:
+    least = 0 if fitted[0] <= 0 <= fitted[1] else min(map(abs, fitted))
+    return (least / REACH <= sizes) & (sizes <= max(map(abs, fitted)) * REACH)
+
+
 def _by_scale(doubtful: pl.Series, fitted: Sequence[float]) -> str | None:
     """The mark with which the numbers are of about the size that the fit saw, if there is just one."""
     used, sizes = "." if "." in doubtful[0] else ",", doubtful.str.replace_all(r"\D", "").cast(float)
-    least = 0 if fitted[0] <= 0 <= fitted[1] else min(map(abs, fitted))
     readings = {used: sizes / 1000, OTHER_MARK[used]: sizes}
-    fitting = [
-        x for x in readings if readings[x].is_between(least / REACH, max(map(abs, fitted)) * REACH).all()
-    ]
+    fitting = [x for x in readings if _is_within_reach(readings[x].to_numpy(), fitted).all()]
     return fitting[0] if len(fitting) == 1 else None
 
 

@@ -79,10 +79,8 @@ def read_table(
     else:
         lines = np.arange(len(cells)) + first_line
     length = len(cells)
-    while (
-        length and not "".join(filter(None, cells.row(length - 1))).strip()
-    ):  # the empty rows that end a sheet
-        length -= 1
+    while length and not "".join(filter(None, cells.row(length - 1))).strip():
+        length -= 1  # the empty rows that end a sheet
     if not length:
         raise ValueError(f"there are no rows below the header on line {header_line}")
     # R puts all text in quotes, and so leaves them off only where NA means a missing value.
@@ -99,9 +97,9 @@ def _header(
         row for row in top if len(row[1]) == width and (width < 2 or len([*filter(None, row[1])]) > 1)
     ] or top
     positions = [str(j + 1) for j in range(width)]
-    is_named = any(
-        wanted.difference(positions).intersection(map(key, cells)) for _, cells in top[: top.index(first) + 1]
-    )
+    # A title may look like data. A name below it is still a name, unless it repeats as a label does.
+    named = [line for line, cells in top if wanted.difference(positions).intersection(map(key, cells))]
+    is_named = len(named) == 1 or any(line <= first[0] for line in named)
     if not is_named and _is_data(first[1], [cells for _, cells in below]):
         return None, first[0], positions
     line, cells = max(top, key=lambda row: _likeness(row[1], wanted.difference(positions)))
@@ -115,9 +113,8 @@ def _header(
 
 def _is_data(first: list[str], below: list[list[str]]) -> bool:
     """Data is like the rows below. A header has a word above numbers, or else numbers the columns."""
-    if [cell.strip() for cell in first[:3]] in (["0", "1", "2"], ["1", "2", "3"]) and len(set(first)) == len(
-        first
-    ) > 3:
+    start = "".join(cell.strip() + "," for cell in first[:4]).removeprefix(",")
+    if start.startswith(("0,1,2,", "1,2,3,")) and len(set(first)) == len(first) > 3:
         return False
     columns = [[row[j].strip() for row in below if j < len(row)] for j in range(len(first))]
     pairs = [

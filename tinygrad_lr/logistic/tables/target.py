@@ -1,5 +1,7 @@
 """The two classes of the column that is to be predicted."""
 
+import shlex
+
 from .cells import key, listed, marks_of
 from .columns import Column
 
@@ -28,8 +30,9 @@ def classes_of(outcome: Column, positive: str | None) -> tuple[list[str], list[s
         is_slip = len(labels) == 3 and counts[third] == 1 and sum(counts.values()) >= MANY_ROWS
         if positive is None or (is_slip and third != chosen):
             cell = outcome.cells.filter(outcome.positions(labels) == labels.index(third))[0]
+            own = shlex.quote(f"{outcome.name}={third}")
             advice = [
-                "To leave out such rows, name the label with --missing." * (len(labels) <= 5),
+                f"To leave out such rows, pass --missing {own}." * (len(labels) <= 5),
                 "To fit one label against all the rest, name it with --positive." * (not is_slip),
             ]
             found = f"{outcome.cell(cell)}, a third label beside {listed(sorted(usual, key=labels.index))}."
