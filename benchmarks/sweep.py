@@ -274,6 +274,11 @@ def main(shown=SHOWN):
         for ratio, name, ours in sorted(seen)[:shown]:
             row(name, duration(ours), f"{ratio:.2g}x")
         print()
+    header("large, against PyTorch", "time", "ratio")
+    large = {name: (ratio, ours) for ratio, name, ours in results["PyTorch", "large"]}
+    for name, *_ in corners():
+        row(name, duration(large[name][1]), f"{large[name][0]:.2g}x")
+    print()
     growth()
 
 

@@ -4,6 +4,7 @@ The rule for `X[t]` gives an array as large as X, with zeros in all the other ro
 loop, that is n² work. So each slice sends back only its own entries, and they are put in place once.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -27,8 +28,8 @@ class Pieces(list[tuple[Array, Array]]):
 
 
 def has_many_slices(nodes: Sequence[Record]) -> bool:
-    sliced = [node for node in nodes if node._op is ops.index]
-    return len(sliced) > FEW_SLICES and any(node.args[1].size > FEW_ENTRIES for node in sliced)
+    sliced = [node._inputs[0] for node in nodes if node._op is ops.index and node.args[1].size > FEW_ENTRIES]
+    return len(sliced) > FEW_SLICES and max(Counter(map(id, sliced)).values()) > FEW_SLICES
 
 
 def with_collectors(records: Sequence[Record]) -> list[Record]:
