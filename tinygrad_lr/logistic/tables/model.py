@@ -14,7 +14,7 @@ from ...files import PathLike, write_atomically
 from ..inputs import Floats
 from .cells import EMPTY, key
 from .columns import Column
-from .numbers import numbers
+from .numbers import check_scale, numbers
 from .reading import Table
 
 FORMAT, VERSION = "tinygrad_lr.logistic", 2
@@ -48,7 +48,10 @@ class Model:
                 categories.append((column, coef))
                 z[column.is_absent] = np.nan
             else:
-                z += coef * numbers(column, decimal, self.units.get(name, ""), self.ranges.get(name, ()))
+                fitted = self.ranges.get(name, ())
+                values = numbers(column, decimal, self.units.get(name, ""), fitted)
+                check_scale(column, values, fitted)
+                z += coef * values
         rows = np.flatnonzero(~np.isnan(z))  # in the others, a new level does no harm
         for column, coef in categories:
             z[rows] += np.array(list(coef.values()), float)[column.positions(list(coef), rows)]

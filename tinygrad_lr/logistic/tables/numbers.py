@@ -40,9 +40,8 @@ def numbers(
     cells = column.cells
     if unit:
         sign, space = re.escape(unit), f"[{SPACES}]*"
-        cells = cells.str.replace(f"^([-+−]?) ?{sign}{space}|{space}{sign}$", "$1").replace(
-            "-", "0"
-        )  # $- is 0
+        cells = cells.str.replace(f"^([-+−]?) ?{sign}{space}|{space}{sign}$", "$1")
+        cells = cells.replace("-", "0")  # accountants write $0 as $-
     mark = decimal or _decimal_mark(column, cells, fitted)
     values = column.plain
     if mark != "." or not column.is_plain:
@@ -66,16 +65,18 @@ def numbers(
         raise ValueError(f"{column.cell(stray)}, which is {cause}: {advice}")
     # By value, now that the mark is known: the marker -999 is also the cell -999.000.
     markers = [_value(text, mark) for text in column.missing if mark in marks_of(text)]
-    result = (values.set(values.is_in(markers), None) if markers else values).to_numpy()
-    sizes = np.abs(result[np.abs(result) > 0])
-    if fitted and len(sizes) and not _is_within_reach(sizes, fitted).any():
-        first = column.cells[int(np.argmax(np.abs(result) > 0))]
+    return (values.set(values.is_in(markers), None) if markers else values).to_numpy()
+
+
+def check_scale(column: Column, values: Floats, fitted: Sequence[float]) -> None:
+    """Refuse numbers that are all far outside the column's range in a fit. 0 is on every scale."""
+    rows = np.flatnonzero(np.abs(values) > 0)
+    if fitted and len(rows) and not _is_within_reach(np.abs(values[rows]), fitted).any():
         raise ValueError(
-            f"{column.cell(first)}, but in the fit it ran from {fitted[0]:g}"
+            f"{column.cell(column.cells[int(rows[0])])}, but in the fit it ran from {fitted[0]:g}"
             f" to {fitted[1]:g}. Use the same units. If the fit took thousands for decimals, "
             "fit again with --decimal"
         )
-    return result
 
 
 def _value(text: str, mark: str) -> float:
